@@ -3,13 +3,13 @@
 extends: x2
 
 datasets:
-  train: {gt_size: 64, batch_size_per_gpu: 8, zoom: [0.35, 1], eye_prob: 0.25}
+  train: {gt_size: 80, batch_size_per_gpu: 5, zoom: [0.42, 1], eye_prob: 0.2}
 
-network_g: {embed_dim: 64, depths: [2, 2, 2, 2], num_heads: [2, 2, 2, 2]}
+network_g: {embed_dim: 64, depths: [2, 4, 4, 2], num_heads: [2, 2, 2, 2]}
 
 train:
-  total_iter: 26000
-  optim_g: {lr: 4e-3}
+  total_iter: 29000
+  optim_g: {lr: 2.5e-3}
   perceptual_opt: null
   gan_opt: null
 

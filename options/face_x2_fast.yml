@@ -2,7 +2,7 @@
 extends: face_x2
 
 datasets:
-  train: {batch_size_per_gpu: 16}
+  train: {gt_size: 96, batch_size_per_gpu: 8}
 
 network_g: {type: SRVGGNetCompact, num_feat: 32, num_conv: 10}
 

@@ -3,9 +3,10 @@
 extends: x2  # paper: SwinIR at x2, batch 16. ours: the light variant, 96 px patches, the critic
 
 datasets:
-  train: {zoom: [1, 1], detail_prob: 0, eye_prob: 0, colour_prob: 0}  # ours: plain crops
+  train: {zoom: [1, 1], detail_prob: 0, eye_prob: 0, colour_prob: 0, stroke_prob: 0}  # ours: plain crops
 
 degradation:
+  everyday: null
   clean_prob: 0
   grey_prob: 0
   blur: {prob: 0.5, kernels: {gaussian: 1}}  # paper: interpolation or a blur kernel. ours: the share

@@ -5,8 +5,8 @@ from pathlib import Path
 from PIL import Image
 
 from srgan import Upscaler
-from srgan.data.degradation import degrade
-from srgan.data.degradation_options import CONDITIONS
+from srgan.degradation.pipeline import degrade
+from srgan.degradation.conditions import CONDITIONS
 from srgan.data.portraits import portrait_faces
 from srgan.data.seeding import rng_for
 from srgan.media.sheets import contact_sheet

@@ -7,7 +7,7 @@ from pathlib import Path
 from PIL import Image
 
 from srgan.cli.main import main
-from srgan.data.degradation_options import CONDITIONS
+from srgan.degradation.conditions import CONDITIONS
 from srgan.data.pairs import find_samples, fixed_pair
 from srgan.data.portraits import portrait_faces, portraits
 from srgan.errors import SrganError

@@ -11,8 +11,9 @@ from PIL import Image
 
 from srgan import SrganError
 from srgan.data import jpeg
-from srgan.data.degradation import degrade
-from srgan.data.degradation_options import CONDITIONS, Degradation
+from srgan.degradation.pipeline import degrade
+from srgan.degradation.conditions import CONDITIONS
+from srgan.degradation.options import Degradation
 from srgan.data.pairs import find_samples
 from srgan.data.patches import PatchBatches, PatchOptions
 from srgan.data.seeding import BatchShare

@@ -15,7 +15,7 @@ import torch
 from basicsr_trainer import BATCH, GT_SIZE, STOCK_RATE
 
 from srgan import Upscaler
-from srgan.data.degradation_options import CONDITIONS
+from srgan.degradation.conditions import CONDITIONS
 from srgan.data.pairs import find_samples, fixed_pair
 from srgan.metrics.fidelity import score
 from srgan.nets import Generator, build_generator

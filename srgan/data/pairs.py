@@ -3,15 +3,15 @@
 import os
 import zlib
 from collections import defaultdict
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path, PurePosixPath
-from typing import Annotated, Literal
+from typing import Annotated, Literal, Self
 
-from pydantic import Field
+from pydantic import Field, model_validator
 from torch import Tensor
 
-from srgan.data.degradation import degrade
-from srgan.data.degradation_options import Degradation
+from srgan.degradation.pipeline import degrade
+from srgan.degradation.options import Degradation
 from srgan.data.seeding import rng_for
 from srgan.data.stores import listed_names, stored_images
 from srgan.errors import SrganError, some_of
@@ -33,10 +33,13 @@ class Backend(Section):
     """With `lmdb`, the folders are databases as BasicSR writes them."""
 
 
+Folders = Path | Annotated[tuple[Path, ...], Field(min_length=1)]
+
+
 class ImageSet(Section):
     name: Annotated[str, Field(coerce_numbers_to_str=True)] = "faces"
     """A label."""
-    dataroot_gt: Path
+    dataroot_gt: Folders
     dataroot_lq: Path | None = None
     """Folder of ready-made inputs under the same names, used as they are."""
     filename_tmpl: Annotated[str, Field(pattern=r"^[^{}]*\{\}[^{}]*$")] = "{}"
@@ -45,14 +48,33 @@ class ImageSet(Section):
     """A list of the targets to use, one a line."""
     io_backend: Backend = Backend()
 
+    @property
+    def folders(self) -> tuple[Path, ...]:
+        return (self.dataroot_gt,) if isinstance(self.dataroot_gt, Path) else self.dataroot_gt
+
+    @model_validator(mode="after")
+    def _names_mean_one_folder(self) -> Self:
+        if len(self.folders) > 1 and (self.dataroot_lq or self.meta_info_file):
+            raise ValueError("dataroot_lq and meta_info_file go with a single dataroot_gt")
+        return self
+
     def samples(self, scale: int, min_side: int) -> list[Sample]:
+        if len(self.folders) == 1:
+            return self._samples_of(self.folders[0], scale, min_side)
+        return [
+            replace(sample, name=f"{number}/{sample.name}")  # Two folders may share a name.
+            for number, root in enumerate(self.folders, 1)
+            for sample in self._samples_of(root, scale, min_side)
+        ]
+
+    def _samples_of(self, root: Path, scale: int, min_side: int) -> list[Sample]:
         is_lmdb = self.io_backend.type == "lmdb"
-        targets = stored_images(self.dataroot_gt, is_lmdb)
+        targets = stored_images(root, is_lmdb)
         if self.meta_info_file:
             listed = listed_names(self.meta_info_file)
             if missing := [name for name in listed if name not in targets]:
                 raise SrganError(
-                    f"{self.meta_info_file}: {self.dataroot_gt} lacks {some_of(missing)}."
+                    f"{self.meta_info_file}: {root} lacks {some_of(missing)}."
                     " Correct the list."
                 )
             targets = {name: targets[name] for name in listed}
@@ -61,7 +83,7 @@ class ImageSet(Section):
             # BasicSR pairs the entries of two databases by key alone.
             template = "{}" if is_lmdb else self.filename_tmpl
             partners = _match(list(targets), self.dataroot_lq, is_lmdb, template)
-        return _checked(self.dataroot_gt, targets, partners, scale, min_side)
+        return _checked(root, targets, partners, scale, min_side)
 
 
 def find_samples(targets: Path, sources: Path | None, scale: int, min_side: int) -> list[Sample]:

@@ -1,5 +1,6 @@
-"""Training batches: patches cut from a folder of faces, as a function of seed and step."""
+"""Training batches: patches cut from faces and degraded, as a function of seed and step."""
 
+import math
 from pathlib import Path
 from typing import Annotated
 
@@ -10,20 +11,25 @@ from pydantic import Field, NonNegativeInt, PositiveInt
 from torch import Tensor
 from torch.utils.data import Dataset
 
-from srgan.data.pairs import ImageSet, Sample
+from srgan.data.augmentation import recolour, with_strokes
+from srgan.data.pairs import Folders, ImageSet, Sample
 from srgan.data.seeding import BatchShare, nth_shuffled, rng_for
+from srgan.degradation.options import Degradation
+from srgan.degradation.pipeline import degrade_clip, spread_lots
 from srgan.errors import SrganError
 from srgan.media.images import ImageFile, read_rgb
 from srgan.schema import Range, Share
 
 DETAIL_GRID = 32
+# An image a little smaller than a patch is enlarged to fit. Beyond this, it would teach softness.
+MAX_STRETCH = 1.05
 # Where the eyes of an aligned face lie: left, top, right and bottom, as shares of the image.
 EYE_BAND = (0.36, 0.38, 0.64, 0.48)
 
 
 class PatchOptions(ImageSet):
-    dataroot_gt: Path = Path("datasets/faces/train")
-    """Folder of sharp faces, searched recursively."""
+    dataroot_gt: Folders = Path("datasets/faces/train")
+    """Folder of sharp faces, searched recursively, or a list of such folders."""
     gt_size: PositiveInt = 96
     """Side of a target patch. A multiple of `scale`."""
     batch_size_per_gpu: PositiveInt = 16
@@ -40,42 +46,57 @@ class PatchOptions(ImageSet):
     """Share of patches centred where an aligned face has its eyes."""
     colour_prob: Share = 0.5
     """Share of patches whose exposure, contrast and colour change. Unused with `dataroot_lq`."""
+    stroke_prob: Share = 0
+    """Share of patches with thin lines and letters drawn on them, which teaches a model to tell
+    those from salt and pepper. Unused with `dataroot_lq`."""
     num_worker_per_gpu: NonNegativeInt | None = None
     """Loader processes. By default none for CPU training, and up to 8 beside a GPU."""
     cache_mb: NonNegativeInt = 2048
     """Memory for decoded images, over all workers. The rest are decoded at each use."""
 
 
-Batch = tuple[Tensor, Tensor | None]  # 8-bit NCHW targets, and any ready-made inputs
+Batch = tuple[Tensor, Tensor]  # 8-bit NCHW inputs and targets
 
 
 class PatchBatches(Dataset[Batch | SrganError]):
     """Item `step` is one rank's part of that step's batch, whichever process is asked for it."""
 
     def __init__(
-        self, options: PatchOptions, scale: int, seed: int, share: BatchShare, workers: int = 0
+        self,
+        options: PatchOptions,
+        degradation: Degradation,
+        scale: int,
+        seed: int,
+        share: BatchShare,
+        workers: int = 0,
     ) -> None:
-        self.options, self.scale, self.seed, self.share = options, scale, seed, share
-        self.samples = options.samples(scale, options.gt_size)
+        self.options, self.degradation = options, degradation
+        self.scale, self.seed, self.share = scale, seed, share
+        stretch = 1 if options.dataroot_lq else MAX_STRETCH
+        self.samples = options.samples(scale, math.ceil(options.gt_size / stretch))
         self._cache: dict[ImageFile, tuple[Image.Image, np.ndarray]] = {}
         self._cache_room = options.cache_mb * 2**20 // max(workers, 1)
 
     def __getitem__(self, step: int) -> Batch | SrganError:
+        lots = spread_lots(self.share.total, rng_for("chains", self.seed, step))[self.share.own]
         try:
-            patches = [
-                self._cut(
-                    self.samples[nth_shuffled(position, len(self.samples), self.seed)],
-                    rng_for("patch", self.seed, position),
-                )
-                for position in self.share.positions(step)
-            ]
+            pairs = list(map(self._pair, self.share.positions(step), lots))
         except SrganError as error:
             return error  # Raised in a worker, it would arrive wrapped in a traceback.
-        targets, *sources = (
+        inputs, targets = (
             torch.from_numpy(np.stack(side)).permute(0, 3, 1, 2)
-            for side in zip(*patches, strict=True)
+            for side in zip(*pairs, strict=True)
         )
-        return targets, sources[0] if sources else None
+        return inputs, targets
+
+    def _pair(self, position: int, lot: float) -> tuple[np.ndarray, np.ndarray]:
+        rng = rng_for("patch", self.seed, position)
+        sample = self.samples[nth_shuffled(position, len(self.samples), self.seed)]
+        target, *ready_made = self._cut(sample, rng)
+        if ready_made:
+            return ready_made[0], target
+        inputs, targets = degrade_clip(target[None], self.scale, self.degradation, rng, lot)
+        return inputs[0], targets[0]
 
     def _decoded(self, path: ImageFile) -> tuple[Image.Image, np.ndarray]:
         if path in self._cache:
@@ -100,8 +121,11 @@ class PatchBatches(Dataset[Batch | SrganError]):
         if sample.source:
             small = (left // scale, top // scale, box[2] // scale, box[3] // scale)
             patches.append(self._decoded(sample.source)[0].crop(small))
-        elif rng.random() < options.colour_prob:
-            patches = [_recolour(patches[0], rng)]
+        else:
+            if rng.random() < options.colour_prob:
+                patches = [recolour(patches[0], rng)]
+            if rng.random() < options.stroke_prob:
+                patches = [with_strokes(patches[0], scale, rng)]
         direction = -1 if options.use_hflip and rng.random() < 0.5 else 1
         turns = int(rng.integers(4)) * options.use_rot
         return [np.rot90(np.asarray(patch)[:, ::direction], turns) for patch in patches]
@@ -120,18 +144,3 @@ def _cumulative_detail(image: Image.Image) -> np.ndarray:
     grey = np.asarray(image.resize((side, side), Image.Resampling.NEAREST).convert("L"), np.float32)
     edges = np.hypot(*np.gradient(grey)).reshape(DETAIL_GRID, 4, DETAIL_GRID, 4).mean((1, 3))
     return np.cumsum(np.sqrt(edges) * (edges > 1) + 1e-3)  # The root keeps skin in beside outlines.
-
-
-def _recolour(patch: Image.Image, rng: np.random.Generator) -> Image.Image:
-    """Face sets are evenly lit and narrow in colour, and users' photos are neither."""
-    if rng.random() < 0.08:
-        # A grey scene, which a camera's noise will colour.
-        return patch.convert("L").convert("RGB")
-    saturation = rng.uniform(0.5, 1.8)
-    mix = saturation * np.eye(3) + (1 - saturation) / 3
-    if rng.random() < 0.3:
-        mix = rng.permutation(mix)  # Hues that no face has, for backgrounds and clothes.
-    mix *= rng.uniform(0.5, 1.3) * np.exp(rng.normal(0, 0.1, (3, 1)))
-    matrix = np.column_stack([mix, np.full(3, rng.uniform(-25, 20))])
-    curve = 255 * np.linspace(0, 1, 256) ** np.exp(rng.uniform(-0.3, 0.5))
-    return patch.point(curve.round().astype(int).tolist() * 3).convert("RGB", tuple(matrix.flat))

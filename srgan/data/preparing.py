@@ -10,8 +10,8 @@ from pathlib import Path
 
 from PIL import Image
 
-from srgan.data.degradation import degrade
-from srgan.data.degradation_options import Degradation
+from srgan.degradation.pipeline import degrade
+from srgan.degradation.options import Degradation
 from srgan.data.screening import MIN_SHARPNESS, DuplicateFinder, sharpness
 from srgan.data.seeding import rng_for
 from srgan.data.splitting import held_out, persons

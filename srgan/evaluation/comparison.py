@@ -8,7 +8,7 @@ from typing import Any
 
 from torch import Tensor
 
-from srgan.data.degradation_options import CONDITIONS, check_conditions
+from srgan.degradation.conditions import CONDITIONS, check_conditions
 from srgan.data.pairs import Sample, find_samples, fixed_pair
 from srgan.errors import SrganError
 from srgan.evaluation.baselines import bicubic, classical

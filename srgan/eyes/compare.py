@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from pathlib import Path
 from statistics import fmean
 
-from srgan.data.degradation_options import check_conditions
+from srgan.degradation.conditions import check_conditions
 from srgan.errors import SrganError
 from srgan.evaluation.comparison import Row
 from srgan.evaluation.evaluate import CONDITION_NOTES

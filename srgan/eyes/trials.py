@@ -11,8 +11,8 @@ import numpy as np
 from PIL import Image
 from torch import Tensor
 
-from srgan.data.degradation import degrade
-from srgan.data.degradation_options import CONDITIONS
+from srgan.degradation.pipeline import degrade
+from srgan.degradation.conditions import CONDITIONS
 from srgan.data.seeding import rng_for
 from srgan.errors import SrganError, some_of
 from srgan.evaluation.comparison import BASELINES, Row

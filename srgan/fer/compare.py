@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from pathlib import Path
 from statistics import fmean
 
-from srgan.data.degradation_options import CONDITIONS, check_conditions
+from srgan.degradation.conditions import CONDITIONS, check_conditions
 from srgan.errors import SrganError
 from srgan.evaluation.classification import class_scores, confusions
 from srgan.evaluation.comparison import Row

@@ -8,8 +8,8 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from srgan.data.degradation import degrade
-from srgan.data.degradation_options import Degradation
+from srgan.degradation.pipeline import degrade
+from srgan.degradation.options import Degradation
 from srgan.data.seeding import rng_for
 from srgan.errors import SrganError
 from srgan.fer.batching import each_of

@@ -6,7 +6,7 @@ from typing import Annotated, ClassVar
 
 from pydantic import Field, NonNegativeFloat, PositiveFloat, PositiveInt
 
-from srgan.data.degradation_options import Degradation
+from srgan.degradation.options import Degradation
 from srgan.fer.networks import ClassifierSpec
 from srgan.runs.options import Beta, Optimiser, Plan, RunOptions
 from srgan.runs.options_file import read_options

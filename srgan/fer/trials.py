@@ -9,7 +9,7 @@ from pathlib import Path
 import numpy as np
 from torch import Tensor
 
-from srgan.data.degradation_options import CONDITIONS
+from srgan.degradation.conditions import CONDITIONS
 from srgan.data.seeding import rng_for
 from srgan.errors import SrganError, some_of
 from srgan.evaluation.comparison import BASELINES, Row

@@ -46,4 +46,13 @@ def to_tensor(image: Image.Image | np.ndarray) -> Tensor:
 
 def to_array(image: Tensor) -> np.ndarray:
     """A batch of one as 8-bit (height, width, channels)."""
-    return from_unit(image[0], torch.uint8).permute(1, 2, 0).contiguous().cpu().numpy()
+    return to_frames(image[:1])[0]
+
+
+def to_frames(images: Tensor) -> np.ndarray:
+    """A batch as 8-bit (images, height, width, channels)."""
+    return from_unit(images, torch.uint8).permute(0, 2, 3, 1).contiguous().cpu().numpy()
+
+
+def from_frames(frames: np.ndarray) -> Tensor:
+    return to_unit(torch.from_numpy(frames).permute(0, 3, 1, 2))

@@ -6,7 +6,7 @@ from statistics import fmean
 
 from sklearn.metrics import f1_score, recall_score
 
-from srgan.data.degradation_options import check_conditions
+from srgan.degradation.conditions import check_conditions
 from srgan.evaluation.classification import class_scores, confusions
 from srgan.evaluation.comparison import Row
 from srgan.evaluation.evaluate import CONDITION_NOTES

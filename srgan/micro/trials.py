@@ -6,8 +6,8 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from srgan.data.degradation import degrade
-from srgan.data.degradation_options import CONDITIONS
+from srgan.degradation.pipeline import degrade
+from srgan.degradation.conditions import CONDITIONS
 from srgan.data.seeding import rng_for
 from srgan.errors import SrganError
 from srgan.evaluation.comparison import Row

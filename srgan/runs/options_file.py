@@ -22,7 +22,8 @@ Layer = tuple[str, dict[str, Any]]  # Where some values came from, and those val
 _PACKAGE = Path(__file__).parents[1]
 # A wheel holds the checkout's options/ as srgan/recipes.
 RECIPES = _PACKAGE / "recipes" if (_PACKAGE / "recipes").is_dir() else _PACKAGE.parent / "options"
-_TABLES = ("kernels", "downsamplers", "layer_weights")  # Values that are replaced, not merged.
+# Values that are replaced, not merged.
+_TABLES = ("kernels", "downsamplers", "resamplers", "demosaicing", "codecs", "layer_weights")
 _LENGTHS = ("total_iter", "epochs", "max_minutes")  # Of these, the one given last counts.
 
 

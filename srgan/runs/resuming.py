@@ -62,6 +62,8 @@ def with_anchored_data(options: Options, started_in: Path) -> Options:
     def anchored(value: Any) -> Any:
         if isinstance(value, dict):
             return {key: anchored(each) for key, each in value.items()}
+        if isinstance(value, tuple):
+            return tuple(map(anchored, value))
         if not isinstance(value, Path):
             return value
         path = value.expanduser()

@@ -9,9 +9,8 @@ from torch import Tensor
 from torch.utils.data import DataLoader
 
 from srgan import ranks
-from srgan.data.degradation import degrade
 from srgan.data.patches import PatchBatches
-from srgan.data.seeding import BatchShare, rng_for
+from srgan.data.seeding import BatchShare
 from srgan.errors import SrganError
 from srgan.media.tensors import to_unit
 from srgan.training.options import Options
@@ -29,7 +28,7 @@ class Feed:
         size = options.datasets.train.batch_size_per_gpu * options.train.accumulate
         self.share = BatchShare(size, ranks.rank(), ranks.count())
         self.batches = PatchBatches(
-            options.datasets.train, options.scale, options.manual_seed, self.share, workers
+            options.datasets.train, options.degradation, options.scale, options.manual_seed, self.share, workers
         )
 
     def pairs(self, first: int) -> Iterator[list[Pair]]:
@@ -38,29 +37,19 @@ class Feed:
         A batch depends on the seed and its number alone.
         """
         options = self.options
-        numbers = range(first, 2**62)
         loader = DataLoader(
             self.batches,
             batch_size=None,
-            sampler=numbers,
+            sampler=range(first, 2**62),
             num_workers=self.workers,
             pin_memory=self.device.type == "cuda",
             worker_init_fn=_leave_signals_to_the_trainer,
         )
-        for number, batch in zip(numbers, loader, strict=True):
+        for batch in loader:
             if isinstance(batch, SrganError):
                 raise batch
-            targets, *inputs = (
-                to_unit(side.to(self.device, non_blocking=True))
-                for side in batch
-                if side is not None
-            )
-            if inputs:
-                pair = inputs[0], targets
-            else:
-                rng = rng_for("degradation", options.manual_seed, number)
-                pair = degrade(targets, options.scale, options.degradation, rng, self.share)
-            yield list(zip(*(side.chunk(options.train.accumulate) for side in pair), strict=True))
+            sides = (to_unit(side.to(self.device, non_blocking=True)) for side in batch)
+            yield list(zip(*(side.chunk(options.train.accumulate) for side in sides), strict=True))
 
 
 def _leave_signals_to_the_trainer(_worker: int) -> None:

@@ -13,8 +13,9 @@ from pydantic import (
     model_validator,
 )
 
-from srgan.data.degradation_options import Condition, Degradation
-from srgan.data.pairs import ImageSet
+from srgan.degradation.conditions import Condition
+from srgan.degradation.options import Degradation
+from srgan.data.pairs import Folders, ImageSet
 from srgan.data.patches import PatchOptions
 from srgan.metrics.vgg import VggType, vgg_layers
 from srgan.nets.specs import GeneratorSpec, SwinIRSpec
@@ -25,7 +26,7 @@ from srgan.training.basicsr_options import from_basicsr
 
 
 class ValidationSet(ImageSet):
-    dataroot_gt: Path = Path("datasets/faces/val")
+    dataroot_gt: Folders = Path("datasets/faces/val")
     """Folder of sharp faces of other people than those trained on."""
     condition: Condition = "noisy"
     """The fixed degradation that makes the inputs when there is no `dataroot_lq`."""
@@ -67,7 +68,8 @@ class Paths(RunPaths):
     pretrain_network_g: str | None = None
     """A bundled model or a weights file to start from."""
     strict_load_g: bool = True
-    """If false, the file's scale may differ, and its upsampler is adapted."""
+    """If false, the file's scale and `depths` may differ: its upsampler is adapted, and added blocks
+    start as the identity."""
     param_key_g: str | None = None
     """Which weights of a `.pth` file that has two sets. By default `params_ema`."""
     pretrain_network_d: Path | None = None

@@ -21,7 +21,7 @@ def starting_generator(options: Options, pretrained: bool) -> Generator:
         return net
     source = load_generator(name, options.path.param_key_g)
     theirs, ours = dataclasses.asdict(source.spec), dataclasses.asdict(net.spec)
-    free = {"img_size"} if options.path.strict_load_g else {"img_size", "upscale"}
+    free = {"img_size"} if options.path.strict_load_g else {"img_size", "upscale", "depths"}
     if name.lower().endswith((".pth", ".pt")):  # Such a file does not state its range.
         free.add("img_range")
     if differences := [
@@ -31,9 +31,12 @@ def starting_generator(options: Options, pretrained: bool) -> Generator:
     ]:
         raise SrganError(
             f"{name}: not the network of network_g: {'; '.join(differences)}. Match them;"
-            " path:strict_load_g=false lets the scale differ."
+            " path:strict_load_g=false lets the scale and the depths differ."
         )
     state = net.state_dict()
+    for key in state.keys() - source.state_dict().keys():
+        if key.endswith(("attn.proj.weight", "mlp.fc2.weight")):
+            state[key].zero_()  # An added block starts by passing its input on.
     for key, value in source.state_dict().items():
         if key in state and value.shape == state[key].shape:
             state[key] = value

@@ -65,9 +65,9 @@ class _SuperResolution:
 
 def _require_data(options: Options) -> None:
     for key, dataset in {"train": options.datasets.train, **options.datasets.validation}.items():
-        if not dataset.dataroot_gt.is_dir():
+        if missing := [folder for folder in dataset.folders if not folder.is_dir()]:
             raise SrganError(
-                f"{dataset.dataroot_gt}: no such folder of faces. Make one from your photos, or"
+                f"{missing[0]}: no such folder of faces. Make one from your photos, or"
                 " from a set such as FFHQ (docs/training.md), with"
                 " `srgan prepare PHOTOS -o datasets/faces`, or name yours with"
                 f" --force_yml datasets:{key}:dataroot_gt=FOLDER."

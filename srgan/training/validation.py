@@ -9,7 +9,7 @@ from PIL import Image
 from torch import Tensor
 
 from srgan import ranks
-from srgan.data.degradation_options import CONDITIONS
+from srgan.degradation.conditions import CONDITIONS
 from srgan.data.pairs import fixed_pair
 from srgan.evaluation.baselines import bicubic
 from srgan.media.images import Picture, write_image

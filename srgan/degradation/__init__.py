@@ -1,0 +1,1 @@
+"""The damage that cameras, codecs and web sites do to faces."""
