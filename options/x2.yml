@@ -14,11 +14,11 @@ datasets:
 
 # The degraded samples that no chain here takes get the paper's noise.
 degradation:
-  clean_prob: 0.17
+  clean_prob: 0.13
   grey_prob: 0.06
   everyday:
     out_of_focus:
-      share: 0.22
+      share: 0.21
       blur: {sigma: [0.5, 2.5], kernels: {gaussian: 0.55, anisotropic: 0.15, disc: 0.2, motion: 0.1}}
       sensor: {prob: 0.1, photons: [400, 6000]}
       gaussian_noise: {prob: 0.8, sigma: [0.7, 6]}
@@ -26,7 +26,7 @@ degradation:
       webp: {prob: 0.07, quality: [60, 95]}
       jpeg: {prob: 0.75, quality: [60, 98], full_colour_prob: 0.15}
     camera:
-      share: 0.17
+      share: 0.14
       blur: {prob: 0.3, sigma: [0.2, 1]}
       sensor: {photons: [40, 2000]}
       smoothing: {prob: 0.3}
@@ -34,13 +34,13 @@ degradation:
       video: {prob: 0.12, crf: [18, 30], flicker: [0, 2]}
       jpeg: {prob: 0.8, quality: [65, 98], full_colour_prob: 0.15}
     video_call:
-      share: 0.15
+      share: 0.12
       blur: {prob: 0.25, sigma: [0.2, 1]}
       sharpening: {prob: 0.1}
       video: {crf: [20, 37]}
       second_round: {prob: 0.15, size: [0.5, 1], jpeg: {prob: 0.5, quality: [70, 95]}}
     web:
-      share: 0.2
+      share: 0.28
       blur: {prob: 0.1, sigma: [0.2, 1]}
       downsamplers: {bicubic: 0.4, lanczos: 0.35, bilinear: 0.1, area: 0.1, bilinear_aliased: 0.05}
       gaussian_noise: {prob: 0.15, sigma: [1, 6]}
@@ -48,12 +48,12 @@ degradation:
       webp: {prob: 0.25}
       jpeg: {quality: [25, 92], full_colour_prob: 0.1}
       second_round:
-        prob: 0.65
-        size: [0.5, 1.25]
+        prob: 0.75
+        size: [0.5, 1.15]
         webp: {prob: 0.2, quality: [45, 90]}
         jpeg: {prob: 0.9, quality: [40, 92]}
     enlarged:
-      share: 0.04
+      share: 0.03
       gaussian_noise: {prob: 0.3, sigma: [1, 6]}
       jpeg: {prob: 0.6, quality: [60, 98]}
       second_round:

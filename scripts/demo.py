@@ -2,8 +2,8 @@
 
 import sys
 
-from srgan.allocator import keep_freed_memory
-from srgan.demo import run_demo
+from srgan.cli.demo import run_demo
+from srgan.process.settings import keep_freed_memory
 
 if __name__ == "__main__":
     keep_freed_memory()

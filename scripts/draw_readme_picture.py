@@ -5,10 +5,10 @@ from pathlib import Path
 from PIL import Image
 
 from srgan import Upscaler
-from srgan.degradation.pipeline import degrade
-from srgan.degradation.conditions import CONDITIONS
 from srgan.data.portraits import portrait_faces
 from srgan.data.seeding import rng_for
+from srgan.degradation.conditions import CONDITIONS
+from srgan.degradation.pipeline import degrade
 from srgan.media.sheets import contact_sheet
 from srgan.media.tensors import to_array, to_tensor
 

@@ -1,34 +1,5 @@
 """Importing this puts our SwinIR in BasicSR's registry, as `SwinIR` and as `SrganSwinIR`."""
 
-from typing import Any
+from srgan.basicsr.arch import register
 
-from srgan.basicsr_compat import import_basicsr
-from srgan.errors import SrganError
-from srgan.nets.specs import SwinIRSpec
-from srgan.nets.swinir import SwinIR
-from srgan.training.basicsr_options import network_settings
-from srgan.weights.published import derived_buffers, without_derived
-
-
-class SrganSwinIR(SwinIR):
-    """Takes BasicSR's arguments, and reads and writes the checkpoints of BasicSR's own SwinIR."""
-
-    def __init__(self, **settings: Any) -> None:
-        try:
-            super().__init__(SwinIRSpec(**network_settings(settings)))
-        except (TypeError, ValueError) as error:
-            raise SrganError(f"network_g: {error}.") from None
-
-    def state_dict(self, *arguments: Any, **settings: Any) -> Any:
-        state = super().state_dict(*arguments, **settings)
-        prefix = settings.get("prefix", "")
-        state.update({prefix + name: value for name, value in derived_buffers(self.spec).items()})
-        return state
-
-    def load_state_dict(self, state_dict: Any, strict: bool = True, assign: bool = False) -> Any:
-        return super().load_state_dict(without_derived(state_dict), strict, assign)
-
-
-_registry = import_basicsr("basicsr.utils.registry").ARCH_REGISTRY
-# It has no way to replace an entry, which is what lets an options file stay as it is.
-_registry._obj_map.update(SwinIR=SrganSwinIR, SrganSwinIR=SrganSwinIR)
+register()

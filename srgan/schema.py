@@ -39,3 +39,4 @@ def _ordered(bounds: tuple[float, float]) -> tuple[float, float]:
 Bound = TypeVar("Bound")
 Range = Annotated[tuple[Bound, Bound], AfterValidator(_ordered)]
 Share = Annotated[float, Field(ge=0, le=1)]
+Seed = Annotated[int, Field(ge=0, lt=2**63)]

@@ -3,17 +3,19 @@ import os
 import shutil
 
 import numpy as np
+import pillow_heif
 import pytest
 import torch
-from helpers import SHARED, TINY, needs_shared
+from helpers import SHARED, TINY
 from hypothesis import settings
 
 from srgan.cli.main import main
 from srgan.data.portraits import portrait_faces
 from srgan.errors import SrganError
-from srgan.files import cache_folder
+from srgan.process.files import cache_folder
 from srgan.weights.downloads import FACE_LANDMARKER, RETINAFACE, VGG16, fetch
 
+pillow_heif.register_heif_opener()  # For the tests' own files. The library does without.
 settings.register_profile("quick", derandomize=True, deadline=None, max_examples=20, database=None)
 settings.load_profile("quick")
 
@@ -25,6 +27,7 @@ def private_cache(tmp_path_factory):
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("SRGAN_MODELS", str(downloads))
         patch.setenv("XDG_CACHE_HOME", str(tmp_path_factory.mktemp("cache")))
+        patch.setenv("XDG_STATE_HOME", str(tmp_path_factory.mktemp("state")))
         patch.setenv("ORT_DISABLE_TELEMETRY", "1")
         yield
 
@@ -34,10 +37,9 @@ def seeded():
     torch.manual_seed(0)
 
 
-@pytest.fixture(scope="session")
-def vgg():
+def fetched(download):
     try:
-        return fetch(VGG16)
+        return fetch(download)
     except SrganError as error:
         if os.environ.get("CI"):
             raise
@@ -45,12 +47,19 @@ def vgg():
 
 
 @pytest.fixture(scope="session")
+def vgg():
+    return fetched(VGG16)
+
+
+@pytest.fixture(scope="session")
 def third_party():
-    needs_shared()
+    """From ../shared if it is there, and else downloaded as for any user."""
     folder = cache_folder() / "models"
     folder.mkdir(parents=True, exist_ok=True)
     for download in (RETINAFACE, FACE_LANDMARKER):
-        shutil.copy(SHARED / "models" / download.file, folder)
+        if SHARED.is_dir():
+            shutil.copy(SHARED / "models" / download.file, folder)
+        fetched(download)
 
 
 @pytest.fixture(scope="session")

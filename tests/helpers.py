@@ -1,6 +1,7 @@
 import csv
 import importlib.util
 import json
+import subprocess
 import sys
 from functools import cache
 from pathlib import Path
@@ -8,11 +9,14 @@ from pathlib import Path
 import numpy as np
 import pytest
 import torch
+from PIL import Image
 
-from srgan.basicsr_compat import import_basicsr
-from srgan.nets import build_generator
-from srgan.nets.initial import start_as_interpolator
-from srgan.nets.specs import SwinIRSpec
+from srgan.basicsr.compat import import_basicsr
+from srgan.data.portraits import portraits
+from srgan.degradation.conditions import CONDITIONS
+from srgan.degradation.pipeline import degrade_clip
+from srgan.nets.swinir import SwinIRSpec
+from srgan.weights.generators import encode_generator
 
 ROOT = Path(__file__).parents[1]
 SHARED = ROOT.parent / "shared"
@@ -59,7 +63,7 @@ def small_spec(**changes):
 @torch.no_grad()
 def scrambled(spec):
     """A network in which every parameter matters, as none does that starts at zero or one."""
-    net = build_generator(spec)
+    net = spec.build()
     for name, parameter in net.named_parameters():
         if parameter.ndim == 1 or "table" in name:
             parameter.add_(torch.randn_like(parameter) * (1 if "table" in name else 0.1))
@@ -67,8 +71,8 @@ def scrambled(spec):
 
 
 def interpolator(spec=None):
-    net = build_generator(spec or small_spec())
-    start_as_interpolator(net)
+    net = (spec or small_spec()).build()
+    net.start()
     return net
 
 
@@ -89,3 +93,43 @@ def files_in(folder):
 def rows_of(table):
     with table.open(newline="", encoding="utf-8") as file:
         return list(csv.DictReader(file))
+
+
+def save_generator(path, net, notes=None):
+    path.write_bytes(encode_generator(net, notes or {}))
+    return path
+
+
+def reported(name):
+    return needs_shared() / "reported" / name
+
+
+def run_python(code, *arguments, **settings):
+    """In a process of its own. Gives the last line that it prints."""
+    command = [sys.executable, "-c", code, *map(str, arguments)]
+    done = subprocess.run(command, capture_output=True, text=True, **settings)
+    assert done.returncode == 0, done.stderr
+    return done.stdout.splitlines()[-1]
+
+
+def people(count):
+    """Sharp faces of 256 px: as many people where ../shared is, and else the two portraits."""
+    if SHARED.is_dir():
+        paths = sorted((SHARED / "data/faces/val").iterdir())
+        return [Image.open(path).convert("RGB") for path in paths[:: len(paths) // count]][:count]
+    hopper, astronaut = reversed(portraits().values())
+    views = [
+        photo.rotate(turn, Image.Resampling.BICUBIC, center=centre).resize((256, 256), box=box)
+        for turn in (0, 6, -6, 12, -12, 3)
+        for photo, centre, box in (
+            (hopper, (260, 220), (70, 30, 450, 410)),
+            (astronaut, (224, 128), (96, 0, 352, 256)),
+        )
+    ]
+    return views[:count]
+
+
+def damaged(image, condition):
+    """Halved, under a named condition."""
+    pixels = np.asarray(image)[None, : image.height // 2 * 2, : image.width // 2 * 2]
+    return degrade_clip(pixels, 2, CONDITIONS[condition], np.random.default_rng(0))[0][0]

@@ -1,8 +1,7 @@
-"""The web page in headless Chromium. Set SRGAN_SCREENSHOTS to a folder to keep pictures of it."""
+"""The web page, in headless Chromium."""
 
-import os
+import io
 import re
-import shutil
 import signal
 import socket
 import subprocess
@@ -15,11 +14,14 @@ from pathlib import Path
 import av
 import numpy as np
 import pytest
+from browser import browser_page, keep
+from clips import frames_of, write_clip
 from PIL import Image
-from playwright.sync_api import expect, sync_playwright
+from playwright.sync_api import expect
 
 from srgan import Upscaler
-from srgan.files import cache_folder
+from srgan.data.portraits import portrait_faces
+from srgan.process.files import cache_folder
 
 # The server, with any attempt to reach beyond loopback stopped and reported.
 WATCHED = """
@@ -33,12 +35,6 @@ sys.addaudithook(watch)
 from srgan.cli.main import run
 run(["app"])
 """
-HALVES_LINE_UP = """() => {
-    const images = [...document.querySelectorAll("#slider img")];
-    const [a, b] = images.map(each => each.getBoundingClientRect());
-    const keys = ["x", "y", "width", "height"];
-    return a.height > 100 && keys.every(key => Math.abs(a[key] - b[key]) < 2);
-}"""
 PATIENCE = {"timeout": 90_000}
 
 
@@ -55,86 +51,190 @@ def serving(log):
     finally:
         server.kill()
         server.communicate()
+    assert not re.search("LEFT THE MACHINE|Traceback", log.read_text())
 
 
-@contextmanager
-def browser_page(camera):
-    if not (chromium := shutil.which("chromium")) and not os.environ.get("CI"):
-        pytest.skip("needs chromium on the PATH")
-    flags = ["--use-fake-ui-for-media-stream", "--use-fake-device-for-media-stream"]
-    flags += [f"--use-file-for-fake-video-capture={camera}", "--disable-background-networking"]
-    flags += ["--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"]
-    with sync_playwright() as playwright:
-        browser = playwright.chromium.launch(executable_path=chromium, args=flags)
-        yield browser.new_page(viewport={"width": 1200, "height": 1000})
-        browser.close()
+@pytest.fixture(scope="module")
+def address(third_party, tmp_path_factory):
+    with serving(tmp_path_factory.mktemp("app") / "log") as (_, address):
+        yield address
 
 
-def fake_camera(path, face):
-    with av.open(path, "w") as container:
-        stream = container.add_stream("rawvideo", 5, width=320, height=320, pix_fmt="yuv420p")
-        container.mux(stream.encode(av.VideoFrame.from_image(face.resize((320, 320)))))
-    return path
+@pytest.fixture(scope="module")
+def browser(tmp_path_factory, face):
+    with av.open(camera := tmp_path_factory.mktemp("camera") / "a.y4m", "w") as container:
+        stream = container.add_stream("rawvideo", 5, width=160, height=160, pix_fmt="yuv420p")
+        container.mux(stream.encode(av.VideoFrame.from_image(face.resize((160, 160)))))
+    with browser_page(camera) as page:
+        yield page.context
 
 
-def keep(page, name):
-    if folder := os.environ.get("SRGAN_SCREENSHOTS"):
-        page.wait_for_timeout(1000)
-        page.screenshot(path=Path(folder, f"{name}.png"))
+@pytest.fixture
+def page(browser, address):
+    page, requested = browser.new_page(), []
+    page.on("request", lambda request: requested.append(request.url))
+    open_page(page, address)
+    yield page
+    assert all(url.startswith((address, "blob:")) for url in requested)
+    page.close()
 
 
-def test_the_page_enhances_reads_faces_and_leaves_nothing(third_party, face, tmp_path):
-    face.resize((96, 96)).save(photo := tmp_path / "me.png")
-    (tmp_path / "bad.png").write_bytes(b"not a picture")
-    (stale := cache_folder() / "app/killed").mkdir(parents=True)
-    for name in ("in-use", "face.png"):
-        (stale / name).touch()
-    camera, requested = fake_camera(tmp_path / "camera.y4m", face), []
-    with serving(tmp_path / "log") as (server, address), browser_page(camera) as page:
-        page.on("request", lambda request: requested.append(request.url))
-        page.goto(address)
-        status, upload = page.locator("#status textarea"), page.locator("#photo input[type=file]")
-        upload.set_input_files(tmp_path / "bad.png", **PATIENCE)
-        expect(status).to_have_value(re.compile(r"^bad\.png: not a PNG"), **PATIENCE)
-        page.locator("#photo").get_by_label("Remove Image").click()
-        upload.set_input_files(photo)
-        wanted = r"to 192 x 192\.\nFace 1: raw happy \d+%; enhanced happy"
-        expect(status).to_have_value(re.compile(wanted), **PATIENCE)
-        expect(page.locator("#slider img")).to_have_count(2)
-        keep(page, "photo")
-        page.wait_for_function(HALVES_LINE_UP)
-        page.locator("#model input").click()
-        page.get_by_role("option", name="face-x4").click()
-        expect(status).to_have_value(re.compile("to 384 x 384"), **PATIENCE)
-        with page.expect_download() as download:
-            page.locator("#download").click()
-        assert download.value.suggested_filename == "me_enhanced.png"
-        result = np.asarray(Image.open(download.value.path()), int)
-        assert abs(result - np.asarray(Upscaler.load("face-x4")(photo))).max() <= 1
+def open_page(page, address):
+    page.goto(address)
+    expect(page.locator("#model")).to_have_value("face-x2")
 
-        page.locator("#photo").get_by_label("Capture from camera").click()
-        page.locator("#photo").get_by_text("Click to Access Webcam").click()
-        page.wait_for_function("document.querySelector('#photo video').videoWidth")
-        page.locator("#photo").get_by_label("capture photo").click()
-        expect(status).to_have_value(re.compile("From 320 x 320"), **PATIENCE)
 
-        page.get_by_role("tab", name="Live").click()
-        page.locator("#camera").get_by_text("Click to Access Webcam").click()
-        page.locator("#camera").get_by_text("Record").click()
-        live = page.locator("#live-status textarea")
-        expect(live).to_have_value(re.compile("Face 1: raw happy"), **PATIENCE)
-        keep(page, "live")
-        assert all(url.startswith((address, "data:", "blob:")) for url in requested)
+def encoded(image, kind="PNG"):
+    image.save(file := io.BytesIO(), kind)
+    return file.getvalue()
 
-        assert_guarded(address)
-        assert list(cache_folder().glob("app/**/me.png"))
-        server.send_signal(signal.SIGTERM)
+
+def drop(page, name, data, wanted):
+    """With no media type, as a browser gives a HEIC file."""
+    page.evaluate(
+        """([name, text]) => {
+            const dataTransfer = new DataTransfer();
+            dataTransfer.items.add(new File([Uint8Array.from(text, (each) => each.charCodeAt(0))], name));
+            document.dispatchEvent(new DragEvent("drop", { dataTransfer }));
+        }""",
+        [name, data.decode("latin-1")],
+    )
+    expect(page.locator("#status")).to_contain_text(wanted, **PATIENCE)
+
+
+def downloaded(page):
+    with page.expect_download() as download:
+        page.locator("#download").click()
+    return download.value
+
+
+def picture(page, selector):
+    script = """async (image) => {
+        const canvas = new OffscreenCanvas(image.naturalWidth, image.naturalHeight);
+        canvas.getContext("2d").drawImage(image, 0, 0);
+        return [...new Uint8Array(await (await canvas.convertToBlob()).arrayBuffer())];
+    }"""
+    return np.asarray(Image.open(io.BytesIO(bytes(page.locator(selector).first.evaluate(script)))))[
+        ..., :3
+    ]
+
+
+@pytest.mark.parametrize(("name", "kind"), [("IMG_0001.HEIC", "HEIF"), ("<b>scan.tif", "TIFF")])
+def test_a_file_that_the_browser_cannot_show_is_shown_with_labels(page, face, name, kind):
+    drop(page, name, encoded(face.resize((96, 96)), kind), f"{name}, by face-x2. From 96 x 96")
+    assert (picture(page, "#slider .before").shape, picture(page, "#slider .after").shape) == (
+        (96, 96, 3),
+        (192, 192, 3),
+    )
+    assert (
+        page.locator("#slider .before").bounding_box()
+        == page.locator("#slider .after").bounding_box()
+    )
+    for text in ("Before", "After", "open eye", "Face 1, after"):
+        expect(page.get_by_text(text).first).to_be_visible()
+    expect(page.locator("#faces figcaption")).to_contain_text(["happy", "happy"])
+    expect(page.locator("#faces circle")).to_have_count(4)
+    assert all(len(text.split()) > 4 for text in page.locator("#model option").all_inner_texts())
+    keep(page, "photo")
+
+
+def test_a_result_outlasts_a_wrong_file_and_the_server_which_leaves_nothing(
+    browser, third_party, face, tmp_path
+):
+    face.resize((64, 64)).save(photo := tmp_path / "me.png")
+    with serving(tmp_path / "log") as (server, address), browser.new_page() as page:
+        open_page(page, address)
+        page.locator("#file").set_input_files(photo)
+        expect(page.locator("#status")).to_contain_text("to 128 x 128", **PATIENCE)
+        held = []
+        page.route("**/enhance*", lambda route: held.append(route))
+        page.locator("#model").select_option("face-x4")
+        expect(page.locator("#download")).to_have_attribute("aria-disabled", "true")
+        assert page.locator("#download").get_attribute("href") is None
+        page.unroute("**/enhance*")
+        expect(page.locator("#status")).to_contain_text("to 256 x 256", **PATIENCE)
+        drop(page, "notes.txt", b"Some words.", "notes.txt: not an image or a video")
+        expect(page.locator("#slider")).to_be_visible()
+        assert not [path for path in cache_folder().glob("app/**/*") if path.is_file()]
+        server.send_signal(signal.SIGHUP)
         assert server.wait(60) == 0
-    assert not list(cache_folder().glob("app/*"))
-    assert "LEFT THE MACHINE" not in (tmp_path / "log").read_text()
+        assert not list(cache_folder().glob(f"app/*-{server.pid}-*"))
+        download = downloaded(page)
+        assert download.suggested_filename == "me_enhanced.png"
+        result = np.asarray(Image.open(download.path()), int)
+    assert abs(result - np.asarray(Upscaler.load("face-x4")(photo))).max() <= 1
 
 
-def assert_guarded(address):
+def test_every_face_of_a_large_group_is_shown_as_it_downloads(page):
+    group = Image.new("RGB", (2000, 600), "grey")
+    for number, face in enumerate([*portrait_faces().values()] * 3):
+        group.paste(face.resize((110 - 8 * number,) * 2), (150 + 300 * number, 250))
+    drop(page, "group.png", encoded(group), "6 faces")
+    expect(page.locator("#faces .face")).to_have_count(6)
+    result, cv2 = np.asarray(Image.open(downloaded(page).path())), pytest.importorskip("cv2")
+    for whole, side in ((np.asarray(group), "before"), (result, "after")):
+        close = np.ascontiguousarray(picture(page, f"#faces img[alt='Face 1, {side}']"))
+        left, top = cv2.minMaxLoc(cv2.matchTemplate(whole, close, cv2.TM_SQDIFF))[2]
+        assert np.array_equal(whole[top : top + len(close), left : left + close.shape[1]], close)
+    keep(page, "group")
+    page.set_viewport_size({"width": 390, "height": 800})
+    page.emulate_media(color_scheme="dark")
+    assert page.evaluate("document.documentElement.scrollWidth") <= 390
+    keep(page, "group_narrow")
+
+
+def test_what_is_clear_in_a_photo_is_clear_on_both_sides(page):
+    pixels = np.zeros((64, 64, 4), np.uint8)
+    pixels[..., 0], pixels[24:40, 24:40] = 255, (0, 0, 255, 255)
+    drop(page, "clear.png", encoded(Image.fromarray(pixels)), "No face is found")
+    shown = np.asarray(Image.open(io.BytesIO(page.locator("#slider").screenshot())))[..., :3]
+    below = shown[-100:-5, 5:-5]
+    assert (np.ptp(below, axis=2).max(), below.mean() > 190) == (0, True)
+
+
+def test_a_short_video_is_enhanced_and_a_long_one_refused(page, face, tmp_path):
+    clip = write_clip(tmp_path / "a.mkv", [np.asarray(face.resize((96, 96)))] * 4, sound=True)
+    drop(page, "a.mkv", clip.read_bytes(), "4 frames")
+    expect(page.locator("#video")).to_be_visible()
+    expect(page.locator("#faces .face")).to_have_count(1)
+    assert [frame.width for frame in frames_of(downloaded(page).path())] == [192] * 4
+    long = write_clip(tmp_path / "b.mkv", [np.zeros((16, 16, 3), np.uint8)] * 601)
+    drop(page, "b.mkv", long.read_bytes(), "limit of 600 frames")
+
+
+def start_camera(page):
+    page.get_by_role("tab", name="Live").click()
+    page.get_by_text("Start the camera").click()
+    expect(page.locator("#live-faces figcaption")).to_contain_text(
+        ["Face 1, before", "happy"], **PATIENCE
+    )
+    page.evaluate("window.track = document.querySelector('#camera').srcObject.getTracks()[0]")
+
+
+def test_the_camera_runs_in_two_tabs_at_once_and_stops_when_it_should(page, browser, address):
+    open_page(other := browser.new_page(), address)
+    for each in (page, other):
+        start_camera(each)
+    keep(page, "live")
+    sessions = []
+    for each in (page, other) * 2:
+        with each.expect_response("**/watch*", **PATIENCE) as reply:
+            pass
+        sessions.append(reply.value.url)
+    assert len(set(sessions)) == 2
+    other.get_by_text("Stop the camera").click()
+    page.get_by_text("Take a photo").click()  # Which leaves the Live tab.
+    expect(page.locator("#status")).to_contain_text("From 160 x 160", **PATIENCE)
+    later = []
+    for each in (page, other):
+        assert each.evaluate("track.readyState") == "ended"
+        each.on("request", lambda request: later.append(request.url))
+    page.wait_for_timeout(500)
+    assert not [url for url in later if "watch" in url]
+    other.close()
+
+
+def test_the_server_answers_this_machine_s_own_page_alone(address):
     port = int(address.rpartition(":")[2])
     if Path("/proc/net/tcp").exists():
         listening = re.findall(rf" (\w+):{port:04X} \w+:0000 0A", Path("/proc/net/tcp").read_text())
@@ -142,9 +242,9 @@ def assert_guarded(address):
     opener = urllib.request.build_opener(urllib.request.ProxyHandler({}))
     with pytest.raises(urllib.error.HTTPError, match="400"):
         opener.open(urllib.request.Request(address, headers={"Host": "another.invalid"}))
-    part = b'--b\r\nContent-Disposition: form-data; name="files"; filename="big.png"\r\n\r\n'
-    body, kind = part + bytes(31 * 2**20) + b"\r\n--b--\r\n", "multipart/form-data; boundary=b"
+    with pytest.raises(urllib.error.HTTPError, match="403"):
+        opener.open(urllib.request.Request(f"{address}/enhance", b"from another site's form"))
     with pytest.raises(OSError, match=r"413|Broken pipe|reset"):
         opener.open(
-            urllib.request.Request(f"{address}/gradio_api/upload", body, {"Content-Type": kind})
+            urllib.request.Request(f"{address}/enhance", bytes(31 * 2**20), {"X-Srgan": "1"})
         )

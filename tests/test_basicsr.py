@@ -13,19 +13,18 @@ from srgan import SrganError, Upscaler
 from srgan.media.images import read_rgb
 from srgan.media.tensors import to_array, to_tensor
 from srgan.nets.critics import UNetCritic, VggStyleCritic
-from srgan.runs.options import Plan
+from srgan.runs.options import Training
 from srgan.runs.schedule import Schedule
 from srgan.training.adversarial import CriticObjective
-from srgan.training.losses import FeatureLoss, pixel_loss
 from srgan.training.options import (
     GanOptions,
-    PerceptualLossOptions,
-    PixelLossOptions,
+    PerceptualOptions,
+    PixelOptions,
     load_options,
 )
 from srgan.training.trainer import train
+from srgan.weights.checkpoints import with_derived
 from srgan.weights.generators import fingerprint, load_generator
-from srgan.weights.published import with_derived
 
 STOCK = """\
 name: stock
@@ -240,17 +239,18 @@ def test_the_vgg19_loss_is_basicsrs(vgg19, monkeypatch, criterion):
     settings = {"layer_weights": {"conv1_2": 0.1, "conv5_4": 1}, "style_weight": 1}
     settings |= {"criterion": criterion, "range_norm": True, "vgg_type": "vgg19"}
     theirs = basicsr_module("losses.basic_loss").PerceptualLoss(**settings)
-    ours = FeatureLoss(PerceptualLossOptions(**settings, vgg_weights=vgg19[1]))
+    ours = PerceptualOptions(**settings, vgg_weights=vgg19[1]).as_losses(start=0)
     pair = torch.rand(2, 2, 3, 32, 32)
-    torch.testing.assert_close(tuple(ours(*pair).values()), theirs(*pair), rtol=1e-3, atol=0)
+    values = tuple(loss.build(2)(None, *pair) for loss in ours)
+    torch.testing.assert_close(values, theirs(*pair), rtol=1e-3, atol=0)
 
 
 @pytest.mark.parametrize("kind", ["L1Loss", "MSELoss", "CharbonnierLoss"])
 @pytest.mark.parametrize("reduction", ["mean", "sum"])
 def test_the_pixel_losses_are_basicsrs(kind, reduction):
     theirs = getattr(basicsr_module("losses.basic_loss"), kind)(reduction=reduction)
-    pair, options = torch.rand(2, 2, 3, 8, 8), PixelLossOptions(type=kind, reduction=reduction)
-    torch.testing.assert_close(pixel_loss(*pair, options), theirs(*pair))
+    pair, options = torch.rand(2, 2, 3, 8, 8), PixelOptions(type=kind, reduction=reduction)
+    torch.testing.assert_close(options.between(*pair), theirs(*pair))
 
 
 @pytest.mark.parametrize(
@@ -270,7 +270,7 @@ def test_the_pixel_losses_are_basicsrs(kind, reduction):
 def test_the_schedules_are_basicsrs(kind, settings):
     optimiser = torch.optim.SGD([torch.zeros(1)], 2)
     theirs = getattr(basicsr_module("models.lr_scheduler"), kind)(optimiser, **settings)
-    ours = Schedule(Plan(total_iter=15, warmup_iter=-1, scheduler={"type": kind} | settings))
+    ours = Schedule(Training(total_iter=15, warmup_iter=-1, scheduler={"type": kind} | settings))
     for _ in range(15):
         assert ours.learning_rate(2) == pytest.approx(theirs.get_last_lr()[0])
         for advance in (optimiser.step, theirs.step, ours.advance):

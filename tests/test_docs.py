@@ -10,9 +10,10 @@ import numpy as np
 import pytest
 import torch
 from clips import write_clip
-from helpers import ROOT, basicsr_module, needs_shared
+from helpers import ROOT, basicsr_module, people
 from micro_expressions import write_set
 from PIL import Image
+from spandrel.architectures.ESRGAN import ESRGAN
 from test_basicsr import STOCK, write_pairs
 from test_ranks import torchrun
 
@@ -26,18 +27,19 @@ SHORT = "train:total_iter=1 datasets:train:batch_size_per_gpu=2 logger:use_tb_lo
 
 @pytest.fixture(scope="module")
 def stand_ins(tmp_path_factory, third_party, expressions, face):
-    root, paths = tmp_path_factory.mktemp("docs"), sorted((needs_shared() / "faces/val").iterdir())
-    people = [Image.open(path).convert("RGB") for path in paths[::8]]
+    root, faces = tmp_path_factory.mktemp("docs"), people(3)
     for folder, side in (("faces", 32), ("photos", 160), ("pictures/happy", 96)):
         (root / folder).mkdir(parents=True)
-        for number, person in enumerate(people):
+        for number, person in enumerate(faces):
             person.resize((side, side)).save(root / folder / f"{number}.png")
     face.resize((32, 32)).save(root / "face.png")
     for name in ("clip.mp4", "recording.mp4"):
         write_clip(root / name, [np.asarray(face.resize((128, 128)))] * 3)
     shutil.copytree(expressions, root / "datasets/fer2013")
-    write_set(root / "micro_set", [np.asarray(each.resize((96, 96))) for each in people], length=3)
+    write_set(root / "micro_set", [np.asarray(each.resize((96, 96))) for each in faces], length=3)
     write_pairs(root, face)
+    shutil.copytree(ROOT / "examples", root / "examples")
+    torch.save(ESRGAN(num_filters=8, num_blocks=1).state_dict(), root / "ESRGAN_x4.pth")
     (root / "train_SwinIR_SRx2_scratch.yml").write_text(STOCK)
     net = torch.nn.Sequential(torch.nn.Flatten(), torch.nn.Linear(48 * 48, 7))
     with pytest.warns(DeprecationWarning):
@@ -74,7 +76,12 @@ def test_every_example_runs(page, stand_ins, cli, tmp_path, monkeypatch, vgg):
     frame = video.Frame(0, 0.0, np.asarray(Image.open("photos/0.png")))
     for module in ("srgan.eyes.track", "srgan.media.video"):
         monkeypatch.setattr(f"{module}.camera_frames", lambda _: iter([frame]))
-    if page.stem in ("models", "options"):  # They go on from the page on training.
+    if page.stem in (
+        "models",
+        "options",
+        "extending",
+        "comparing",
+    ):  # They go on from the page on training.
         assert cli("prepare", "photos", "-o", "datasets/faces")[0] == 0
     for language, text in FENCE.findall(page.read_text()):
         if language == "python":

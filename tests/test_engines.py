@@ -1,15 +1,13 @@
-import subprocess
-import sys
-
 import pytest
 import spandrel
 import torch
-from helpers import scrambled, small_spec
+from helpers import run_python, save_generator, scrambled, small_spec
 
 from srgan import SrganError, Upscaler
-from srgan.nets.specs import CompactSpec
+from srgan.nets import tracing
+from srgan.nets.compact import CompactSpec
 from srgan.upscaling import export, openvino_engine
-from srgan.weights.generators import fingerprint, load_generator, save_generator
+from srgan.weights.generators import fingerprint, load_generator
 
 SPECS = [
     small_spec(),
@@ -99,21 +97,11 @@ def test_exports_open_in_other_programs(cli, tmp_path, spec):
 
 
 def test_an_onnx_file_that_differs_is_not_written(tmp_path, monkeypatch):
-    write = export._write_onnx
-    monkeypatch.setattr(
-        export, "_write_onnx", lambda _, path: write(scrambled(CompactSpec()), path)
-    )
+    write = tracing._exported
+    monkeypatch.setattr(tracing, "_exported", lambda _: write(scrambled(CompactSpec())))
     with pytest.raises(SrganError, match="differs from PyTorch"):
         export.export("face-x2-fast", tmp_path / "net.onnx")
     assert not list(tmp_path.iterdir())
-
-
-def python(code, *arguments):
-    done = subprocess.run(
-        [sys.executable, "-c", code, *map(str, arguments)], capture_output=True, text=True
-    )
-    assert done.returncode == 0, done.stderr
-    return done.stdout.splitlines()[-1]
 
 
 def test_help_does_not_import_torch():
@@ -123,7 +111,7 @@ from srgan.cli.main import build_parser
 build_parser().print_help()
 print("torch" in sys.modules)
 """
-    assert python(code) == "False"
+    assert run_python(code) == "False"
 
 
 def test_a_run_opens_no_connection_and_needs_no_opencv(recipe, faces, tmp_path, vgg):
@@ -145,7 +133,7 @@ assert not main(["export", "face-x2-fast", "-o", out + "/net.onnx"])
 assert not main(["fer", "predict", faces, "-o", out + "/expressions.csv"])
 print(attempts, sys.modules["openvino_telemetry"])
 """
-    assert python(code, recipe, faces, tmp_path / "out") == "[] None"
+    assert run_python(code, recipe, faces, tmp_path / "out") == "[] None"
 
 
 def test_a_signal_is_still_handled_after_engines_are_dropped():
@@ -158,4 +146,4 @@ gc.collect()
 signal.signal(signal.SIGINT, lambda *_: print("handled"))
 signal.raise_signal(signal.SIGINT)
 """
-    assert python(code) == "handled"
+    assert run_python(code) == "handled"

@@ -8,8 +8,8 @@ from PIL import Image
 
 from srgan import SrganError, Upscaler
 from srgan.evaluation.groups import read_groups
-from srgan.evaluation.statistics import paired_difference
-from srgan.weights.generators import BUNDLED, bundled_names, read_notes
+from srgan.weights.checkpoints import read_notes
+from srgan.weights.generators import BUNDLED, bundled_names
 
 
 def test_the_report_stands_alone_and_keeps_names_as_text(cli, faces, tmp_path, vgg):
@@ -29,14 +29,14 @@ def test_the_report_stands_alone_and_keeps_names_as_text(cli, faces, tmp_path, v
         tmp_path / "groups.csv",
     )
     assert status == 0
-    assert "harsh: face-x2 is better than classical" in said
+    assert "with 3 people there are too few to judge face-x2 against face-x2-fast" in said
     rows, page = rows_of(tmp_path / "out/scores.csv"), (tmp_path / "out/report.html").read_text()
     assert len(rows) == 3 * 4
     assert {"psnr_y", "ssim_y", "lpips", "colour_drift", "ms"} <= rows[0].keys()
     assert (rows[0]["file"], rows[-1]["group"]) == ("'=<b onclick=x>.png", "two")
     assert all(
         part in page
-        for part in ("face-x2-fast less face-x2", "By group", "Eyes and mouths", "Worst cases")
+        for part in ("face-x2-fast against face-x2", "By group", "Eyes and mouths", "Worst cases")
     )
     assert not re.search(r'<b onclick|<i>|<script|href=|src="(?!data:)', page)
 
@@ -66,15 +66,6 @@ def test_models_of_two_scales_are_not_compared(cli, faces, tmp_path):
     assert "face-x4 is x4" in said
 
 
-def test_intervals_are_paired():
-    rng = np.random.default_rng(0)
-    base, noise = rng.normal(30, 5, 400), rng.normal(0, 1, 400)
-    gain = paired_difference(base + 0.5 + noise, base)
-    assert gain.high - gain.low == pytest.approx(2 * 1.96 / 20, rel=0.15)
-    assert (gain.sign(), paired_difference(base + noise - noise.mean(), base).sign()) == (1, 0)
-    assert paired_difference([2], [1]).sign() == 0
-
-
 @pytest.mark.parametrize(
     "text",
     [
@@ -85,7 +76,7 @@ def test_intervals_are_paired():
 )
 def test_groups_as_people_save_them(tmp_path, text):
     (tmp_path / "g.csv").write_bytes(text.encode())
-    assert read_groups(tmp_path / "g.csv", ["a.png", "sub/b.png"]) == {
+    assert read_groups(tmp_path / "g.csv", ["a.png", "sub/b.png"])[0] == {
         "a.png": "é",
         "sub/b.png": "y",
     }
@@ -98,7 +89,7 @@ def test_groups_as_people_save_them(tmp_path, text):
         (b"file,group\na.png,x\na.png,y\n", "line 3"),
         (b"file,group\na.png,x,y\n", "line 2"),
         (b"file,group\nz.png,x\n", "names none"),
-        (b"file,group\na.png,\xe9\n", "UTF-8"),
+        (b"file,group,Group\na.png,x,y\n", "heading group is there twice"),
     ],
 )
 def test_faulty_groups_name_the_cause(tmp_path, data, message):
@@ -112,7 +103,7 @@ def test_bundled_models_are_small_and_beat_the_classical_baseline(name):
     path = BUNDLED / f"{name}.safetensors"
     assert name in bundled_names()
     assert path.stat().st_size <= 4 * 2**20
-    assert '"dataroot_gt":"datasets/faces/train"' in read_notes(path)["recipe"]
+    assert not re.search(r'"[/~]', read_notes(path)["recipe"])
     upscaler = Upscaler.load(name)
     faces = [Image.open(path) for path in sorted((needs_shared() / "faces/val").iterdir())[::8]]
     for condition in judge().CONDITIONS:

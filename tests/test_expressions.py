@@ -140,7 +140,7 @@ def test_faces_in_photos_are_found_and_classified(third_party, cli, face, tmp_pa
 def test_the_bundled_classifier_is_small_accurate_and_helped_by_enhancement(cli, fer2013, tmp_path):
     assert (ROOT / "srgan/fer/fer-small.safetensors").stat().st_size <= 10**7
     status, said = cli("fer", "compare", fer2013, "-o", tmp_path, "--condition", "noisy")
-    assert (status, "noisy: Enhancement helps" in said) == (0, True)
+    assert (status, "Use face-x2: face-x2 is better than classical" in said) == (0, True)
     rows = rows_of(tmp_path / "scores.csv")
     native, bicubic, enhanced = (
         np.mean([int(row["correct"]) for row in rows if row["method"] == method])
@@ -150,7 +150,9 @@ def test_the_bundled_classifier_is_small_accurate_and_helped_by_enhancement(cli,
     assert enhanced > (native + bicubic) / 2
 
 
-def test_training_learns_and_compare_can_find_no_gain(cli, fer_recipe, expressions, tmp_path):
+def test_training_learns_and_compare_leaves_out_training_faces(
+    cli, fer_recipe, expressions, tmp_path
+):
     status, said = cli("fer", "train", "-opt", fer_recipe, "--force_yml", "train:epochs=4")
     assert status == 0
     assert "100.0 on 12 faces; 100.0 without the 1 duplicates" in said
@@ -158,12 +160,12 @@ def test_training_learns_and_compare_can_find_no_gain(cli, fer_recipe, expressio
     assert metrics(run)[-1] == {"step": 32, "accuracy": 1}
     options = ["--classifier", run, "--rival", run, "--condition", "untouched"]
     status, said = cli("fer", "compare", expressions, "-o", tmp_path / "out", *options)
-    assert "untouched: No gain from enhancement: 100.0% against 100.0%" in said
+    assert "with 11 distinct faces there are too few to judge" in said
     rows = rows_of(tmp_path / "out/scores.csv")
     assert {row["method"] for row in rows} == {"native", "rival", "enhanced"}
     assert {row["duplicate_of"] for row in rows} == {"", "train/sad/0.png"}
     page = (tmp_path / "out/report.html").read_text()
-    assert all(each in page for each in ("Without duplicates", "Precision", "Confusions: enhanced"))
+    assert all(each in page for each in ("With duplicates", "Precision", "Confusions: face-x2"))
 
 
 def test_a_stopped_run_resumes_to_the_same_bits_from_cached_faces(fer_recipe, monkeypatch):

@@ -135,7 +135,8 @@ def test_prepare_sorts_photos_into_a_set_that_x2_reads(cli, tmp_path, third_part
         }
     made = files_in(tmp_path / "datasets/faces")
     assert {"contact_sheet.png", "dataset.json", "val/grace_1.png"} <= set(made)
-    assert cli("prepare", photos, "-o", "datasets/faces")[0] == 1
+    assert cli("prepare", photos, "-o", "datasets/faces")[0] == 0
+    assert cli("prepare", photos / "eileen_1.png", "-o", "datasets/faces")[0] == 1
     assert files_in(tmp_path / "datasets/faces") == made
     quick = [
         "train:total_iter=1",

@@ -29,9 +29,10 @@ def test_a_messy_tree_is_mirrored_and_the_bad_file_named(cli, tmp_path, face):
     status, said = cli("upscale", tmp_path / "in", "-o", tmp_path / "out")
     assert (status, files_in(tmp_path / "out")) == (1, good)
     assert all(
-        word in said for word in ("cut.jpg", "empty.png", "gone.png", "5 written", "3 failed")
+        word in said
+        for word in ("cut.jpg", "empty.png", "gone.png", "notes.txt", "5 written", "3 failed")
     )
-    assert len(said.splitlines()) == 4
+    assert len(said.splitlines()) == 5
     for name in good[2:]:
         alone = np.asarray(Upscaler.load()(tmp_path / "in" / name), int)
         assert np.abs(alone - Image.open(tmp_path / "out" / name)).max() <= 1
@@ -56,7 +57,7 @@ def test_a_rerun_redoes_only_what_is_missing_or_stale(cli, source, tmp_path):
     first = contents(out)
     assert "0 written to" in cli(*command)[1]
     (out / "a.png").unlink()
-    (out / "b.png").write_bytes(b"cut short")
+    (out / "b.png").write_bytes(b"")
     assert "2 written" in cli(*command)[1]
     assert contents(out).keys() == first.keys()
     shutil.copy(source / "a.png", source / "c.png")

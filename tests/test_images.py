@@ -102,13 +102,15 @@ def test_several_frames_are_refused_by_name(tmp_path, face, suffix):
 
 
 @pytest.mark.parametrize("side", [20_000, 100_000])
-def test_a_huge_image_is_refused_from_its_header(tmp_path, side):
+def test_a_huge_image_is_refused_from_its_header(cli, tmp_path, side):
     Image.new("L", (1, 1)).save(buffer := io.BytesIO(), "PNG")
     data = bytearray(buffer.getvalue())
     data[16:24] = struct.pack(">II", side, side)
     data[29:33] = struct.pack(">I", zlib.crc32(data[12:29]))
     (tmp_path / "huge.png").write_bytes(data)
-    with pytest.raises(SrganError, match=r"huge\.png: over the limit of 300 megapixels"):
+    said = cli("upscale", tmp_path / "huge.png", "-o", tmp_path / "out.png")[1]
+    assert "huge.png: over the limit of 300 megapixels" in said
+    with pytest.raises(SrganError, match=r"huge\.png: over the limit .*MAX_IMAGE_PIXELS"):
         read_image(tmp_path / "huge.png")
 
 

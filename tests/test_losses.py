@@ -5,15 +5,16 @@ import torch
 from helpers import judge
 from PIL import Image
 
-from srgan.evaluation import baselines
 from srgan.media.tensors import to_array, to_tensor
 from srgan.metrics.fidelity import score
 from srgan.metrics.lpips import Lpips
 from srgan.nets.critics import PatchCritic
 from srgan.runs.soap import Soap
 from srgan.training.adversarial import CriticObjective
-from srgan.training.losses import FeatureLoss, pixel_loss
-from srgan.training.options import GanOptions, PerceptualLossOptions, PixelLossOptions
+from srgan.training.losses.perceptual import PerceptualLoss
+from srgan.training.losses.pixel import PixelDistance
+from srgan.training.options import GanOptions
+from srgan.upscaling import baselines
 
 
 def critic_terms(critic, real, fake, mix):
@@ -74,7 +75,7 @@ def test_the_critic_scores_each_sample_alone_and_ignores_a_colour_cast():
 
 
 def test_the_psnr_loss_is_minus_the_psnr():
-    loss = pixel_loss(torch.full((2, 3, 4, 4), 0.1), torch.zeros(2, 3, 4, 4), PixelLossOptions())
+    loss = PixelDistance().between(torch.full((2, 3, 4, 4), 0.1), torch.zeros(2, 3, 4, 4))
     assert loss.item() == pytest.approx(-20, abs=0.05)
 
 
@@ -95,9 +96,11 @@ def test_soap_solves_a_badly_conditioned_problem_that_adam_does_not():
 
 
 def test_the_perceptual_loss_grows_with_blur(vgg, face):
-    loss = FeatureLoss(PerceptualLossOptions(layer_weights={"conv1_2": 1, "relu2_2": 1}))
+    loss = PerceptualLoss(type="PerceptualLoss", layer_weights={"conv1_2": 1, "relu2_2": 1}).build(
+        2
+    )
     blurred = (to_tensor(face.reduce(n).resize(face.size)) for n in (1, 2, 4))
-    values = [loss(image, to_tensor(face))["perceptual"].item() for image in blurred]
+    values = [loss(None, image, to_tensor(face)).item() for image in blurred]
     assert 0 == values[0] < values[1] < values[2]
 
 

@@ -5,7 +5,7 @@ import numpy as np
 import openpyxl
 import pytest
 from clips import write_clip
-from helpers import needs_shared, rows_of
+from helpers import people, rows_of
 from hypothesis import given
 from hypothesis import strategies as st
 from micro_expressions import reference_lbp_top, write_set
@@ -22,8 +22,7 @@ from srgan.micro.steadying import FaceClip
 
 
 def real_faces(count):
-    paths = sorted((needs_shared() / "faces/val").iterdir())
-    return [np.asarray(Image.open(path).convert("RGB")) for path in paths[:: len(paths) // count]]
+    return [np.asarray(face) for face in people(count)]
 
 
 def test_the_apex_is_found_anywhere_despite_noise_and_drift(third_party):
@@ -94,9 +93,10 @@ def test_evaluate_reports_each_input(third_party, cli, tmp_path):
     rows = rows_of(tmp_path / "out/scores.csv")
     assert [row["input"] for row in rows] == ["raw"] * 8 + ["bicubic"] * 8 + ["enhanced"] * 8
     error = np.mean([int(row["apex_error"]) for row in rows[:8]])
-    assert f"raw {error:.2f}" in said
+    assert "with 3 subjects there are too few to judge face-x2-fast" in said
     page = (tmp_path / "out/report.html").read_text()
-    assert all(each in page for each in ("Unweighted F1", "the middle frame", "still clip"))
+    assert f">{error:.2f}<" in page
+    assert all(each in page for each in ("Unweighted mean", "the middle frame", "still clip"))
 
 
 def frames(root, pattern, numbers):

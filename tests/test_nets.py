@@ -8,9 +8,9 @@ from helpers import basicsr_module, interpolator, scrambled, small_spec
 from hypothesis import given
 from hypothesis import strategies as st
 
-from srgan.nets import build_generator
-from srgan.nets.specs import CompactSpec, SwinIRSpec
-from srgan.weights.published import with_derived
+from srgan.nets.compact import CompactSpec
+from srgan.nets.swinir import SwinIRSpec
+from srgan.weights.checkpoints import with_derived
 
 CLASSICAL = {"embed_dim": 180, "depths": (6,) * 6, "num_heads": (6,) * 6}
 BASICSR_BUILDS = [
@@ -65,15 +65,13 @@ def test_generators_match_spandrel_at_any_size(spec, size):
 
 
 def test_published_parameter_counts():
-    counts = [
-        sum(p.numel() for p in build_generator(spec).parameters()) for spec in BASICSR_BUILDS[:2]
-    ]
+    counts = [sum(p.numel() for p in spec.build().parameters()) for spec in BASICSR_BUILDS[:2]]
     assert counts == [910_152, 11_752_487]
 
 
 @given(st.integers(1, 20), st.integers(1, 20), st.sampled_from([2, 3, 4, 8]))
 def test_any_size_is_enlarged_exactly(height, width, scale):
-    output = build_generator(small_spec(upscale=scale))(torch.rand(1, 3, height, width))
+    output = small_spec(upscale=scale).build()(torch.rand(1, 3, height, width))
     assert output.shape == (1, 3, height * scale, width * scale)
 
 

@@ -11,7 +11,7 @@ def test_the_wheel_alone_trains_from_a_packaged_recipe_and_upscales(faces, tmp_p
     subprocess.run(build, cwd=ROOT, check=True, capture_output=True)
     with zipfile.ZipFile(next(tmp_path.glob("*.whl"))) as wheel:
         wheel.extractall(site := tmp_path / "site")
-    assert {"py.typed", "evaluation/report.html", "recipes/fer_cpu.yml"} <= {
+    assert {"py.typed", "studies/report.html", "app/static/page.js", "recipes/fer_cpu.yml"} <= {
         *files_in(site / "srgan")
     }
     program = f"""

@@ -12,20 +12,20 @@ from srgan.weights.generators import fingerprint, load_generator
 
 # Trains in a process that sends itself a signal halfway through writing the state of a given step.
 SIGNALLED = """
-import multiprocessing, os, sys, torch
+import multiprocessing, os, pathlib, sys
 from srgan.cli.main import run
 
-def save_and_signal(state, path, save=torch.save):
-    save(state, path)
-    if state["schedule"]["step"] == {step} and not sent:
+def replace_after_signal(path, target, replace=pathlib.Path.replace):
+    if target.name == "{step}.state" and not sent:
         sent.append(True)
         if {number} == 9:
             os.truncate(path, 1000)
         os.killpg(0, {number})
+    return replace(path, target)
 
 if __name__ == "__main__":
     multiprocessing.set_start_method("spawn")
-    sent, torch.save = [], save_and_signal
+    sent, pathlib.Path.replace = [], replace_after_signal
     run(sys.argv[1:])
 """
 LONGER = [

@@ -111,7 +111,7 @@ def test_each_filter_drops_its_own(third_party, cli, expressions, tmp_path, monk
     faces = [Image.open(path) for path in tmp_path.glob("out/faces/happy/*")]
     assert [(face.mode, face.size) for face in faces] == [("L", (48, 48))] * 3
     shutil.copy(paths[0], tmp_path / "out/faces/happy/mine.png")
-    assert "mine.png: srgan did not write it" in cli(*synth)[1]
+    assert "mine.png: exists, and srgan has no record" in cli(*synth)[1]
 
 
 def test_the_critic_scores_faces_like_the_real_ones_higher():
@@ -153,7 +153,7 @@ def test_the_study_pairs_seeds_and_reuses_finished_runs(cli, fer_recipe, express
         2,
     ]
     status, said = cli(*study, "--shares", 0.5)
-    assert (status, "share 0.5: Synthetic faces" in said) == (0, True)
+    assert (status, "with 2 seeds there are too few to judge 50% synthetic" in said) == (0, True)
     rows = rows_of(tmp_path / "out/scores.csv")
     assert [(row["share"], row["seed"]) for row in rows] == [
         ("0", "0"),

@@ -6,12 +6,14 @@ from helpers import ROOT, files_in, metrics
 from PIL import Image
 
 from srgan import SrganError, Upscaler
-from srgan.demo import run_demo
-from srgan.runs import schedule
-from srgan.training import learner
+from srgan.cli.demo import run_demo
+from srgan.runs import forecast, schedule
+from srgan.training.learner import Learner
+from srgan.training.losses.pixel import PixelDistance
 from srgan.training.options import load_options
 from srgan.training.trainer import train
-from srgan.weights.generators import fingerprint, load_generator, read_notes
+from srgan.weights.checkpoints import read_notes
+from srgan.weights.generators import fingerprint, load_generator
 
 
 def run(recipe, *overrides, resume=False):
@@ -100,13 +102,13 @@ def test_the_critic_changes_the_generator(recipe):
 
 
 def poison(monkeypatch, is_bad):
-    honest, calls = learner.pixel_loss, []
+    honest, calls = PixelDistance.between, []
 
     def loss(*arguments):
         calls.append(None)
         return honest(*arguments) * (float("nan") if is_bad(len(calls)) else 1)
 
-    monkeypatch.setattr(learner, "pixel_loss", loss)
+    monkeypatch.setattr(PixelDistance, "between", loss)
 
 
 def test_one_nan_batch_is_skipped_and_counted(recipe, monkeypatch):
@@ -166,13 +168,13 @@ def test_a_time_budget_holds_both_phases_and_survives_a_resume(monkeypatch):
     first.start_stepping(reserved_seconds=100)
     now[0] = 250
     first.advance(1000)
-    assert (first.progress, learner.adversarial_strength(options.gan_opt, first)) == (0.5, None)
+    assert (first.progress, first.has_reached(options.gan_opt.start)) == (0.5, False)
     state, now[0] = first.state_dict(), 10_000
     second = schedule.Schedule(options)
     second.load_state_dict(state)
     now[0] += 245
     second.advance()
-    assert learner.adversarial_strength(options.gan_opt, second) == 1
+    assert second.ramp(options.gan_opt.start, options.gan_opt.ramp) == 1
     now[0] += 5
     second.advance()
     assert (second.progress, second.learning_rate(1)) == (1, 0)
@@ -189,3 +191,18 @@ def test_a_model_of_another_scale_is_a_good_start(recipe):
         run(recipe, *start)
     before_training = metrics(run(recipe, *start, "path:strict_load_g=false"))[0]
     assert before_training["psnr_y"] > before_training["bicubic_psnr_y"]
+
+
+@pytest.mark.parametrize(("steps", "advised"), [(10**9, True), (200, False)])
+def test_a_run_says_early_how_long_it_will_take(cli, recipe, monkeypatch, steps, advised):
+    step = Learner.step
+
+    def three_steps(self, batches, plan):
+        if plan.step == 3:
+            raise KeyboardInterrupt
+        return step(self, batches, plan)
+
+    monkeypatch.setattr(Learner, "step", three_steps)
+    monkeypatch.setattr(forecast, "AFTER_SECONDS", 0)
+    said = cli("train", "-opt", recipe, "--force_yml", f"train:total_iter={steps}")[1]
+    assert (said.count("the run will take about"), "x2_cpu.yml" in said) == (1, advised)

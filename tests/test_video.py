@@ -114,10 +114,9 @@ def test_a_long_video_holds_no_more_frames_than_a_short_one(tmp_path, monkeypatc
     ("name", "output", "message"),
     [
         ("junk.mp4", "out.mp4", "cannot be opened"),
-        ("missing.mp4", "out.mp4", "No such file"),
+        ("missing.mp4", "out.mp4", "no such file"),
         ("in.mp4", "out.png", "not a video name"),
-        ("in.mp4", "in.mp4", "is the input"),
-        ("in.mp4", "out.webm", "sound"),
+        ("in.mp4", "in.mp4", "is an input"),
     ],
 )
 def test_bad_video_input_gets_one_line(cli, tmp_path, name, output, message):

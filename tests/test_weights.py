@@ -8,14 +8,14 @@ import threading
 import pytest
 import safetensors.torch
 import torch
-from helpers import ROOT, basicsr_module, scrambled, small_spec
+from helpers import ROOT, basicsr_module, save_generator, scrambled, small_spec
 
 from srgan import SrganError, Upscaler
+from srgan.nets.compact import CompactSpec
 from srgan.nets.critics import PatchCritic
-from srgan.nets.specs import CompactSpec
+from srgan.weights.checkpoints import read_notes, with_derived
 from srgan.weights.downloads import Download, fetch
-from srgan.weights.generators import fingerprint, load_generator, read_notes, save_generator
-from srgan.weights.published import with_derived
+from srgan.weights.generators import fingerprint, load_generator
 
 WRAPPINGS = {
     "params": lambda state: {"params": state},
@@ -61,7 +61,9 @@ def test_our_files_describe_themselves(tmp_path):
     assert (notes["format_version"], notes["architecture"], notes["scale"]) == ("1", "SwinIR", "2")
     assert json.loads(notes["network"])["embed_dim"] == 16
     assert fingerprint(load_generator(path)) == fingerprint(net)
-    safetensors.torch.save_file(net.state_dict(), path, notes | {"format_version": "99"})
+    safetensors.torch.save_file(
+        safetensors.torch.load(path.read_bytes()), path, notes | {"format_version": "99"}
+    )
     with pytest.raises(SrganError, match="Upgrade"):
         load_generator(path)
 
@@ -90,7 +92,7 @@ def test_the_wrong_file_is_named_and_described(tmp_path):
 @pytest.mark.parametrize("name", ["half.pth", "half.safetensors"])
 def test_a_half_downloaded_file_is_named(tmp_path, name):
     save = torch.save if name.endswith("pth") else safetensors.torch.save_file
-    save(scrambled(small_spec()).state_dict(), path := tmp_path / name)
+    save(dict(scrambled(small_spec()).patch_embed.state_dict()), path := tmp_path / name)
     path.write_bytes(path.read_bytes()[: path.stat().st_size // 2])
     with pytest.raises(SrganError, match=f"{name}: incomplete"):
         load_generator(path)

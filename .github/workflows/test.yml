@@ -17,6 +17,6 @@ jobs:
       - uses: actions/setup-python@v5
         with:
           python-version: ${{ matrix.python }}
-      - run: sudo apt-get update && sudo apt-get install -y libgl1
+      - run: sudo apt-get update && sudo apt-get install -y libgl1 ffmpeg
       - run: make lint
       - run: make test

@@ -12,7 +12,7 @@ from pathlib import Path
 import torch
 import yaml
 
-from srgan.basicsr_compat import import_basicsr
+from srgan.basicsr.compat import import_basicsr
 
 SWINIR_LIGHT = {
     "type": "SwinIR",

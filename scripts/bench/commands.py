@@ -7,9 +7,8 @@ from pathlib import Path
 import torch
 from timing import SRGAN, whole_process, write_faces
 
-from srgan.nets import build_generator
-from srgan.nets.specs import SwinIRSpec
-from srgan.weights.published import with_derived
+from srgan.nets.swinir import SwinIRSpec
+from srgan.weights.checkpoints import with_derived
 
 SPANDREL_LOOP = """
 import pathlib, sys, numpy, spandrel, torch
@@ -49,9 +48,7 @@ def start(scratch: Path) -> None:
 
 
 def folder(scratch: Path) -> None:
-    torch.save(
-        {"params": with_derived(build_generator(SwinIRSpec()))}, light := scratch / "light.pth"
-    )
+    torch.save({"params": with_derived(SwinIRSpec().build())}, light := scratch / "light.pth")
     faces = write_faces(scratch / "thousand", [(48, 48)] * 1000)
     (scratch / "theirs").mkdir()
     ours = upscale(faces, "--model", light)

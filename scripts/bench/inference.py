@@ -9,11 +9,9 @@ import torch
 from timing import interleaved, matrix_rate
 
 from srgan import Upscaler
-from srgan.basicsr_compat import import_basicsr
-from srgan.nets import build_generator
-from srgan.nets.cost import flops_per_pixel
-from srgan.nets.specs import SwinIRSpec
-from srgan.weights.published import with_derived
+from srgan.basicsr.compat import import_basicsr
+from srgan.nets.swinir import SwinIRSpec
+from srgan.weights.checkpoints import with_derived
 
 CLASSICAL = SwinIRSpec(embed_dim=180, depths=(6,) * 6, num_heads=(6,) * 6, upsampler="pixelshuffle")
 
@@ -26,7 +24,7 @@ def run(device: torch.device) -> None:
         ("light", SwinIRSpec(), (48, 128, 256)),
         ("classical", CLASSICAL, (48, 128)),
     ):
-        net = build_generator(spec)
+        net = spec.build()
         basicsr = import_basicsr("basicsr.archs.swinir_arch").SwinIR(**dataclasses.asdict(spec))
         basicsr.load_state_dict(with_derived(net))
         peers = {
@@ -69,5 +67,5 @@ def run(device: torch.device) -> None:
 
 
 def _speed(spec, side: int, seconds: float, rate: float) -> str:
-    share = flops_per_pixel(spec) * side**2 / seconds / rate
+    share = spec.flops_per_pixel * side**2 / seconds / rate
     return f"{1e3 * seconds:.1f} ms, {share:.0%} of the matrix rate"

@@ -11,8 +11,8 @@ from timing import interleaved
 from warped_clips import ACTIONS, warped_clip
 
 from srgan.cli.main import main
-from srgan.media.folders import images_at
 from srgan.media.images import read_rgb
+from srgan.media.inputs import find_inputs
 from srgan.media.tables import write_table
 from srgan.micro.lbp_top import BLOCKS, CODES, FRAMES, lbp_top
 from srgan.micro.steadying import SIZE
@@ -55,7 +55,7 @@ if __name__ == "__main__":
     parser.add_argument("--subjects", type=int, default=32)
     parser.add_argument("--shuffle", action="store_true", help="give the clips random labels")
     arguments, for_evaluate = parser.parse_known_args()
-    paths = list(images_at(arguments.faces).values())
+    paths = [each.path for each in find_inputs([arguments.faces], ["image"])]
     chosen = paths[:: max(1, len(paths) // arguments.subjects)][: arguments.subjects]
     faces = [np.asarray(read_rgb(path)) for path in chosen]
     for length in (FRAMES, 60):

@@ -12,7 +12,7 @@ import torch
 import training_step
 import video
 
-from srgan.devices import pick_device
+from srgan.process.devices import pick_device
 
 PARTS = {
     "inference": lambda device, *_: inference.run(device),

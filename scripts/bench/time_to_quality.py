@@ -15,18 +15,18 @@ import torch
 from basicsr_trainer import BATCH, GT_SIZE, STOCK_RATE
 
 from srgan import Upscaler
-from srgan.degradation.conditions import CONDITIONS
 from srgan.data.pairs import find_samples, fixed_pair
+from srgan.degradation.conditions import CONDITIONS
 from srgan.metrics.fidelity import score
-from srgan.nets import Generator, build_generator
-from srgan.nets.specs import SwinIRSpec
-from srgan.weights.generators import load_generator, read_notes
-from srgan.weights.published import without_derived
+from srgan.nets import Network
+from srgan.nets.swinir import SwinIRSpec
+from srgan.weights.checkpoints import read_notes, without_derived
+from srgan.weights.generators import load_generator
 
 RATES_TRIED = (5e-4, 1e-3, 2e-3)
 
 
-def psnr(net: Generator, pairs: Path, every: int = 1) -> float:
+def psnr(net: Network, pairs: Path, every: int = 1) -> float:
     upscaler, samples = Upscaler(net), find_samples(pairs / "gt", pairs / "lq", 2, 16)[::every]
     images = (fixed_pair(sample, 2, CONDITIONS["clean"]) for sample in samples)
     return fmean(score(upscaler(small), target, 2)["psnr_y"] for small, target in images)
@@ -34,7 +34,7 @@ def psnr(net: Generator, pairs: Path, every: int = 1) -> float:
 
 def basicsr(
     pairs: Path, work: Path, rate: float, marks: list[float]
-) -> dict[str, tuple[int, Generator]]:
+) -> dict[str, tuple[int, Network]]:
     """At each mark, its steps and the better on val of its live and its averaged weights."""
     folder, train = work / f"basicsr_{rate:g}_{marks[-1]:g}", pairs / "train"
     if not (folder / "steps.json").exists():
@@ -45,13 +45,13 @@ def basicsr(
     for mark, steps in json.loads((folder / "steps.json").read_text()).items():
         nets = []
         for state in torch.load(folder / f"{mark}.pth", map_location="cpu").values():
-            nets.append(build_generator(SwinIRSpec()))
+            nets.append(SwinIRSpec().build())
             nets[-1].load_state_dict(without_derived(state))
         reached[mark] = steps, max(nets, key=lambda net: psnr(net, pairs / "val", every=6))
     return reached
 
 
-def ours(pairs: Path, work: Path, minutes: float, precision: str) -> tuple[int, Generator]:
+def ours(pairs: Path, work: Path, minutes: float, precision: str) -> tuple[int, Network]:
     """BasicSR's clock starts at its first step. Ours includes loading and saving."""
     name = f"srgan_{precision}_{minutes:g}"
     changes = [

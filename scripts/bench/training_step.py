@@ -7,8 +7,8 @@ import torch
 from basicsr_trainer import BATCH, GT_SIZE, stock_options
 from timing import interleaved, write_faces
 
-from srgan.allocator import keep_freed_memory
-from srgan.basicsr_compat import import_basicsr
+from srgan.basicsr.compat import import_basicsr
+from srgan.process.settings import keep_freed_memory
 from srgan.runs.schedule import Schedule
 from srgan.training.feed import Feed
 from srgan.training.learner import Learner

@@ -1,4 +1,4 @@
-"""Open a web page on this machine: enhance a photo or the webcam, with irises and expression."""
+"""Open a web page on this machine: enhance a photo, a short video or the webcam."""
 
 from argparse import ArgumentParser, Namespace
 
@@ -6,7 +6,7 @@ from argparse import ArgumentParser, Namespace
 def add_arguments(parser: ArgumentParser) -> None:
     add = parser.add_argument
     add("--port", type=int, help="on 127.0.0.1 (default: the first free one from 7860)")
-    add("--model", action="append", default=[], help="a weights file to offer; may be repeated")
+    add("--model", action="append", default=[], help="another model to offer; may be repeated")
 
 
 def run(arguments: Namespace) -> None:

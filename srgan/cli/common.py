@@ -1,12 +1,64 @@
 """What several commands do alike."""
 
+from argparse import ArgumentParser, Namespace
 from collections import Counter
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from srgan.outputs import Outputs, Source
+
 if TYPE_CHECKING:
-    from srgan.evaluation.report import Chapter
+    from srgan.studies.report import Report
     from srgan.upscaling.upscaler import Upscaler
+
+MODELS = "a bundled name, a weights file, a run folder, FILE.onnx or FILE.py:NAME"
+CONDITIONS = (
+    "clean, noisy, webcam, harsh, soft, reposted, dim or call; or an options file or run folder,"
+    " for its damage"
+)
+REPORT_FOLDER = "a folder for report.html and scores.csv"
+_WRITTEN = ("output", "overlay", "crops")  # Arguments that name no input.
+
+
+def add_output(parser: ArgumentParser, text: str, **settings: Any) -> None:
+    required = "default" not in settings
+    parser.add_argument("-o", "--output", type=Path, required=required, help=text, **settings)
+    add_overwrite(parser)
+
+
+def add_overwrite(parser: ArgumentParser) -> None:
+    text = "also replace files that srgan did not write from this input, or that have changed"
+    parser.add_argument("--overwrite", action="store_true", help=text)
+
+
+def add_device(parser: ArgumentParser) -> None:
+    parser.add_argument("--device", default="auto", help="auto, cpu, cuda, cuda:N or mps")
+
+
+def add_conditions(parser: ArgumentParser, default: str) -> None:
+    text = f"{CONDITIONS}; may be repeated (default: {default})"
+    parser.add_argument("--condition", action="append", default=[], help=text)
+
+
+def add_independent(parser: ArgumentParser) -> None:
+    text = "every file shows another person, whatever its name and folder suggest"
+    parser.add_argument("--independent", action="store_true", help=text)
+
+
+def outputs_of(arguments: Namespace, command: str, sources: Sequence[Source]) -> Outputs:
+    """Every file that an argument names is an input: a model, a table, an options file."""
+    outputs = Outputs(command, sources, arguments.overwrite)
+    outputs.protect(_paths([each for key, each in vars(arguments).items() if key not in _WRITTEN]))
+    return outputs
+
+
+def _paths(value: object) -> Iterator[Path]:
+    if isinstance(value, list):
+        for each in value:
+            yield from _paths(each)
+    elif isinstance(value, str | Path):
+        yield Path(value)
 
 
 def load_upscaler(model: str, **settings: Any) -> "Upscaler | None":
@@ -15,14 +67,14 @@ def load_upscaler(model: str, **settings: Any) -> "Upscaler | None":
     return None if model.lower() == "none" else Upscaler.load(model, **settings)
 
 
-def print_verdicts(chapters: "list[Chapter]", output: Path) -> None:
-    for chapter in chapters:
-        for verdict in chapter.verdicts:
-            print(f"{chapter.title}: {verdict}")
+def print_report(report: "Report", output: Path) -> None:
+    print(" ".join(report.answer))
+    for line in report.findings:
+        print(f"  {line}")
     print(f"The report is {output / 'report.html'}")
 
 
 def print_counts(statuses: Counter[object], table: Path) -> int:
     """Sum up a table's rows, and give the exit status."""
     print(f"{table}: " + ", ".join(f"{count} {status}" for status, count in statuses.items()))
-    return 1 if statuses["unreadable"] else 0
+    return 1 if statuses["unreadable"] or statuses["damaged"] else 0

@@ -1,18 +1,17 @@
 """Write a model as ONNX, as a .pth for BasicSR and spandrel, or as safetensors."""
 
 from argparse import ArgumentParser, Namespace
-from pathlib import Path
+
+from srgan.cli.common import MODELS, add_output
 
 
 def add_arguments(parser: ArgumentParser) -> None:
-    parser.add_argument("model", help="a bundled name, a weights file or a run folder")
-    parser.add_argument(
-        "-o", "--output", type=Path, required=True, help="FILE.onnx, .pth or .safetensors"
-    )
+    parser.add_argument("model", help=MODELS)
+    add_output(parser, "FILE.onnx, .pth or .safetensors")
 
 
 def run(arguments: Namespace) -> None:
     from srgan.upscaling.export import export
 
-    export(arguments.model, arguments.output)
+    export(arguments.model, arguments.output, arguments.overwrite)
     print(f"Wrote {arguments.output}")

@@ -2,10 +2,9 @@
 
 from argparse import ArgumentParser, Namespace
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
-from srgan.cli import synth, train
-from srgan.cli.common import load_upscaler, print_counts, print_verdicts
+from srgan.cli import common, synth, train
 
 if TYPE_CHECKING:
     from srgan.fer.bridge import Bridge
@@ -16,21 +15,17 @@ _SETTINGS = ("labels", "size", "channels", "mean", "std")
 def add_arguments(parser: ArgumentParser) -> None:
     actions = parser.add_subparsers(metavar="ACTION", required=True)
     predict = actions.add_parser("predict", help="write a row for every face")
-    predict.add_argument("input", type=Path, help="an image, a folder, or a FER2013 CSV file")
-    predict.add_argument("-o", "--output", type=Path, required=True, metavar="FILE.csv")
+    predict.add_argument("inputs", type=Path, nargs="+", help="images, folders, FER2013 CSV files")
+    common.add_output(predict, "the table", metavar="FILE.csv")
     _add_bridge_arguments(predict)
     predict.set_defaults(run=_predict)
 
     compare = actions.add_parser("compare", help="degrade labelled faces, and classify each way")
     add = compare.add_argument
-    add("input", type=Path, help="a FER2013 CSV file, CK+, JAFFE, RaFD, or a folder for each class")
-    add("-o", "--output", type=Path, required=True, help="a folder for report.html and scores.csv")
-    add(
-        "--condition",
-        action="append",
-        default=[],
-        help="untouched, clean, noisy, webcam or harsh; may be repeated (default: all)",
-    )
+    text = "a FER2013 CSV file, CK+, JAFFE, RaFD, or a folder for each class"
+    add("inputs", type=Path, nargs="+", help=text)
+    common.add_output(compare, common.REPORT_FOLDER)
+    common.add_conditions(compare, "those eight, and untouched")
     add("--split", help="train, val, test, private_test or all (default: test, if the set has it)")
     add("--votes", type=Path, metavar="CSV", help="fer2013new.csv: take the labels of FER+")
     add("--rival", metavar="FILE", help="another classifier of ours, for the bicubic input")
@@ -46,13 +41,13 @@ def add_arguments(parser: ArgumentParser) -> None:
 def _add_bridge_arguments(parser: ArgumentParser) -> None:
     add = parser.add_argument
     add("--faces", action="store_true", help="the images are photos: find the faces in them")
-    add("--model", default="face-x2", help="a bundled name, a file, or none (default: %(default)s)")
+    add("--model", default="face-x2", help=f"{common.MODELS}; or none (default: %(default)s)")
     add(
         "--classifier",
         default="fer-small",
         help="a file or run folder of ours, FILE.onnx, or FILE.py:NAME (default: %(default)s)",
     )
-    add("--device", default="auto", help="auto, cpu, cuda, cuda:N or mps")
+    common.add_device(parser)
     add = parser.add_argument_group("for an ONNX or Python classifier").add_argument
     add("--labels", nargs="+", help="its classes, in the order of its outputs")
     add("--size", type=int, help="the side of its input, if the model does not state it")
@@ -62,12 +57,12 @@ def _add_bridge_arguments(parser: ArgumentParser) -> None:
 
 
 def _bridge(arguments: Namespace) -> "Bridge":
-    from srgan.devices import pick_device
     from srgan.errors import SrganError
     from srgan.fer.bridge import Bridge
+    from srgan.process.devices import pick_device
 
     settings = {key: value for key in _SETTINGS if (value := getattr(arguments, key)) is not None}
-    upscaler = load_upscaler(arguments.model, device=arguments.device)
+    upscaler = common.load_upscaler(arguments.model, device=arguments.device)
     bridge = Bridge(upscaler, arguments.classifier, **settings)
     if not bridge.labels:
         raise SrganError(f"{arguments.classifier}: give its --labels, in the order of its outputs.")
@@ -77,40 +72,47 @@ def _bridge(arguments: Namespace) -> "Bridge":
 def _predict(arguments: Namespace) -> int:
     from srgan.fer.predict import predict
 
-    counts = predict(_bridge(arguments), arguments.input, arguments.output, arguments.faces)
-    return print_counts(counts, arguments.output)
+    outputs = common.outputs_of(arguments, "fer predict", arguments.inputs)
+    counts = predict(
+        _bridge(arguments), arguments.inputs, arguments.output, outputs, arguments.faces
+    )
+    return common.print_counts(counts, arguments.output)
 
 
 def _compare(arguments: Namespace) -> None:
     from srgan.fer.compare import compare
     from srgan.fer.files import load_classifier
 
-    chapters = compare(
+    report = compare(
         _bridge(arguments),
-        arguments.input,
+        arguments.inputs,
         arguments.output,
+        common.outputs_of(arguments, "fer compare", arguments.inputs),
         arguments.condition,
         arguments.split,
         load_classifier(arguments.rival) if arguments.rival else None,
         arguments.votes,
         arguments.faces,
     )
-    print_verdicts(chapters, arguments.output)
+    common.print_report(report, arguments.output)
 
 
 def _train(arguments: Namespace) -> None:
-    from srgan.fer.compare import accuracies
     from srgan.fer.options import load_options
     from srgan.fer.training import held_out_rows, train
-    from srgan.ranks import launched_as
+    from srgan.process.ranks import launched_as
 
     options = load_options(arguments.opt, arguments.force_yml, arguments.debug)
-    best = train(options, arguments.auto_resume, arguments.default_root)
+    best = train(options, arguments.auto_resume, arguments.default_root, arguments.overwrite)
     if launched_as()[0] == 0:
         print(f"The classifier that validated best is {best}")
         if rows := held_out_rows(options, best):
-            overall, unseen = accuracies(rows)
+            unseen = [row for row in rows if not row["duplicate_of"]]
             print(
-                f"Test accuracy, in percent: {overall} on {len(rows)} faces; {unseen} without the"
-                f" {sum(bool(row['duplicate_of']) for row in rows)} duplicates of training faces."
+                f"Test accuracy, in percent: {_accuracy(rows)} on {len(rows)} faces;"
+                f" {_accuracy(unseen)} without the {len(rows) - len(unseen)} duplicates of training faces."
             )
+
+
+def _accuracy(rows: list[dict[str, Any]]) -> str:
+    return f"{100 * sum(row['correct'] for row in rows) / len(rows):.1f}" if rows else "none"

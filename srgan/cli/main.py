@@ -4,13 +4,14 @@ import argparse
 import gc
 import logging
 import sys
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from typing import NoReturn
 
 from srgan import __version__
-from srgan.allocator import keep_freed_memory
 from srgan.cli import app, evaluate, export, eyes, fer, micro, prepare, train, upscale
 from srgan.errors import SrganError, first_line
+from srgan.process.settings import own_the_process
 
 COMMANDS = {
     "upscale": upscale,
@@ -50,7 +51,8 @@ def main(arguments: Sequence[str] | None = None) -> int:
     logger.handlers, logger.propagate = [_Messages()], False
     logger.setLevel(logging.INFO)
     try:
-        return options.run(options) or 0
+        with _pixel_limit():
+            return options.run(options) or 0
     except SrganError as error:
         logger.error("error: %s", error)
     except OSError as error:
@@ -59,16 +61,30 @@ def main(arguments: Sequence[str] | None = None) -> int:
             error.filename or "writing",
             first_line(error),
         )
+    except MemoryError:
+        logger.error("error: out of memory. Close other programs, or use smaller inputs.")
     except KeyboardInterrupt:
         return 130
     return 1
 
 
+@contextmanager
+def _pixel_limit() -> Iterator[None]:
+    """Pillow's own limit is below ours. The library leaves it to its host."""
+    from PIL import Image
+
+    from srgan.media.images import MAX_PIXELS
+
+    before, Image.MAX_IMAGE_PIXELS = Image.MAX_IMAGE_PIXELS, MAX_PIXELS
+    try:
+        yield
+    finally:
+        Image.MAX_IMAGE_PIXELS = before
+
+
 def run(arguments: Sequence[str] | None = None) -> NoReturn:
     """`main` as a whole process."""
-    keep_freed_memory()
-    # Importing PyTorch makes objects that last until exit; searching them for garbage is wasted.
-    gc.set_threshold(200_000)
+    own_the_process()
     status = main(arguments)
     gc.freeze()
     sys.exit(status)

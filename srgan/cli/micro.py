@@ -3,7 +3,7 @@
 from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
-from srgan.cli.common import load_upscaler, print_verdicts
+from srgan.cli import common
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -11,35 +11,45 @@ def add_arguments(parser: ArgumentParser) -> None:
     spot = actions.add_parser("spot", help="find a clip's apex frame, and plot its motion")
     spot.set_defaults(run=_spot)
     add = spot.add_argument
-    add("clip", type=Path, help="a video, or a folder of numbered frames")
-    add("-o", "--output", type=Path, required=True, metavar="FILE.csv")
-    add("--model", default="none", help="a bundled name, a file, or none (default: %(default)s)")
+    add("clips", type=Path, nargs="+", help="videos, or folders of numbered frames or of videos")
+    common.add_output(spot, "the table", metavar="FILE.csv")
+    add("--model", default="none", help=f"{common.MODELS}; or none (default: %(default)s)")
     add("--compare", action="store_true", help="a row each for raw, bicubic and enhanced frames")
 
     evaluate = actions.add_parser("evaluate", help="score recognition and spotting on a set")
     evaluate.set_defaults(run=_evaluate)
     add = evaluate.add_argument
     add("root", type=Path, help="CASME II, SAMM, MMEW, or a folder of clips with a CSV file")
-    add("-o", "--output", type=Path, required=True, help="a folder for report.html and scores.csv")
+    common.add_output(evaluate, common.REPORT_FOLDER)
     add("--sheet", type=Path, help="the set's sheet (default: the one in its folder)")
     add("--model", default="none", help="compare raw, bicubic and this model's frames")
-    add("--condition", help="first reduce and degrade the clips: clean, noisy, webcam or harsh")
+    add("--condition", help=f"first reduce and degrade the clips: {common.CONDITIONS}")
 
 
-def _spot(arguments: Namespace) -> None:
-    from srgan.micro.spot import plot_name, spot
+def _spot(arguments: Namespace) -> int:
+    from srgan.micro.spot import spot
 
-    upscaler = load_upscaler(arguments.model)
-    for name, motion in spot(arguments.clip, arguments.output, upscaler, arguments.compare).items():
-        print(f"{name}: the apex is frame {motion.apex}, counted from 0")
-    print(f"The table is {arguments.output}, and the plot {plot_name(arguments.output)}")
+    outputs = common.outputs_of(arguments, "micro spot", arguments.clips)
+    upscaler = common.load_upscaler(arguments.model)
+    rows = spot(arguments.clips, arguments.output, outputs, upscaler, arguments.compare)
+    for row in rows:
+        if row["status"] == "ok":
+            print(f"{row['clip']}, {row['input']}: the apex is frame {row['apex_frame']}, from 0")
+        elif row["status"] == "no_motion":
+            print(f"{row['clip']}, {row['input']}: no apex, since nothing moves beyond the noise")
+    print(f"The table is {arguments.output}, with the motion plotted beside it")
+    return int(any(row["status"] == "unreadable" for row in rows))
 
 
 def _evaluate(arguments: Namespace) -> None:
-    from srgan.micro.evaluate import evaluate
+    from srgan.micro.compare import compare
 
-    upscaler = load_upscaler(arguments.model)
-    chapters = evaluate(
-        arguments.root, arguments.output, arguments.sheet, upscaler, arguments.condition
+    report = compare(
+        arguments.root,
+        arguments.output,
+        common.outputs_of(arguments, "micro evaluate", [arguments.root]),
+        arguments.sheet,
+        common.load_upscaler(arguments.model),
+        arguments.condition,
     )
-    print_verdicts(chapters, arguments.output)
+    common.print_report(report, arguments.output)

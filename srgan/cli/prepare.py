@@ -3,6 +3,8 @@
 from argparse import SUPPRESS, ArgumentParser, Namespace
 from pathlib import Path
 
+from srgan.cli.common import add_output, outputs_of
+
 _SETTINGS = {
     "size": (int, "largest side of a crop; smaller faces are not enlarged (default: 512)"),
     "min_size": (int, "faces whose crop would be smaller are set aside (default: 128)"),
@@ -14,15 +16,9 @@ _SETTINGS = {
 
 def add_arguments(parser: ArgumentParser) -> None:
     parser.add_argument(
-        "photos", type=Path, help="a folder that is searched recursively; it is only read"
+        "photos", type=Path, nargs="+", help="photos, or folders to search recursively"
     )
-    parser.add_argument(
-        "-o",
-        "--output",
-        type=Path,
-        default=Path("datasets/faces"),
-        help="a new folder (default: %(default)s)",
-    )
+    add_output(parser, "a folder (default: %(default)s)", default=Path("datasets/faces"))
     for name, (kind, text) in _SETTINGS.items():
         parser.add_argument(f"--{name.replace('_', '-')}", type=kind, default=SUPPRESS, help=text)
 
@@ -31,6 +27,7 @@ def run(arguments: Namespace) -> None:
     from srgan.data.preparing import prepare
 
     settings = {name: value for name, value in vars(arguments).items() if name in _SETTINGS}
-    counts = prepare(arguments.photos, arguments.output, **settings)
+    outputs = outputs_of(arguments, "prepare", arguments.photos)
+    counts = prepare(arguments.photos, arguments.output, outputs, **settings)
     print(", ".join(f"{count} {status}" for status, count in counts.most_common()))
     print(f"Reasons are in {arguments.output / 'manifest.csv'}; see also contact_sheet.png there.")

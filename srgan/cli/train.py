@@ -3,6 +3,8 @@
 from argparse import SUPPRESS, ArgumentParser, Namespace
 from pathlib import Path
 
+from srgan.cli.common import add_overwrite
+
 
 def add_recipe_arguments(parser: ArgumentParser) -> None:
     add = parser.add_argument
@@ -20,6 +22,7 @@ def add_recipe_arguments(parser: ArgumentParser) -> None:
 
 def add_arguments(parser: ArgumentParser) -> None:
     add_recipe_arguments(parser)
+    add_overwrite(parser)
     add = parser.add_argument
     add("--auto_resume", action="store_true", help="continue the run, if it has begun")
     add("--launcher", choices=["none", "pytorch"], help="not needed: torchrun is recognised")
@@ -32,4 +35,4 @@ def run(arguments: Namespace) -> None:
     from srgan.training.trainer import train
 
     options = load_options(arguments.opt, arguments.force_yml, arguments.debug)
-    train(options, arguments.auto_resume, arguments.default_root)
+    train(options, arguments.auto_resume, arguments.default_root, arguments.overwrite)

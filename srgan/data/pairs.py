@@ -10,10 +10,10 @@ from typing import Annotated, Literal, Self
 from pydantic import Field, model_validator
 from torch import Tensor
 
-from srgan.degradation.pipeline import degrade
-from srgan.degradation.options import Degradation
 from srgan.data.seeding import rng_for
 from srgan.data.stores import listed_names, stored_images
+from srgan.degradation.options import Degradation
+from srgan.degradation.pipeline import degrade
 from srgan.errors import SrganError, some_of
 from srgan.media.images import ImageFile, read_rgb, read_size
 from srgan.media.tensors import to_tensor
@@ -26,6 +26,7 @@ class Sample:
     target: ImageFile
     source: ImageFile | None  # The ready-made input, if there is one.
     size: tuple[int, int]  # The width and height of the target that are used: whole input pixels.
+    own_name: str  # The same as `name`, but for the number of its folder among several.
 
 
 class Backend(Section):
@@ -74,8 +75,7 @@ class ImageSet(Section):
             listed = listed_names(self.meta_info_file)
             if missing := [name for name in listed if name not in targets]:
                 raise SrganError(
-                    f"{self.meta_info_file}: {root} lacks {some_of(missing)}."
-                    " Correct the list."
+                    f"{self.meta_info_file}: {root} lacks {some_of(missing)}. Correct the list."
                 )
             targets = {name: targets[name] for name in listed}
         partners = {}
@@ -110,7 +110,7 @@ def _checked(
         if any(abs(big - side * scale) >= scale for big, side in zip(full, small, strict=True)):
             mismatched.append(f"{name} ({full[0]}x{full[1]} and {small[0]}x{small[1]})")
         width, height = (min(full[axis] // scale, small[axis]) * scale for axis in (0, 1))
-        samples.append(Sample(name, target, source, (width, height)))
+        samples.append(Sample(name, target, source, (width, height), name))
     if unreadable:
         raise SrganError(some_of(unreadable))
     if mismatched:

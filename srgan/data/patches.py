@@ -7,7 +7,7 @@ from typing import Annotated
 import numpy as np
 import torch
 from PIL import Image
-from pydantic import Field, NonNegativeInt, PositiveInt
+from pydantic import Field, NonNegativeInt
 from torch import Tensor
 from torch.utils.data import Dataset
 
@@ -30,9 +30,9 @@ EYE_BAND = (0.36, 0.38, 0.64, 0.48)
 class PatchOptions(ImageSet):
     dataroot_gt: Folders = Path("datasets/faces/train")
     """Folder of sharp faces, searched recursively, or a list of such folders."""
-    gt_size: PositiveInt = 96
+    gt_size: Annotated[int, Field(gt=0, le=4096)] = 96
     """Side of a target patch. A multiple of `scale`."""
-    batch_size_per_gpu: PositiveInt = 16
+    batch_size_per_gpu: Annotated[int, Field(gt=0, le=4096)] = 16
     """Patches that a device takes at a time."""
     use_hflip: bool = True
     """Mirror half of the patches."""
@@ -49,7 +49,7 @@ class PatchOptions(ImageSet):
     stroke_prob: Share = 0
     """Share of patches with thin lines and letters drawn on them, which teaches a model to tell
     those from salt and pepper. Unused with `dataroot_lq`."""
-    num_worker_per_gpu: NonNegativeInt | None = None
+    num_worker_per_gpu: Annotated[int, Field(ge=0, le=256)] | None = None
     """Loader processes. By default none for CPU training, and up to 8 beside a GPU."""
     cache_mb: NonNegativeInt = 2048
     """Memory for decoded images, over all workers. The rest are decoded at each use."""

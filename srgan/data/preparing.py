@@ -3,31 +3,35 @@
 import json
 import logging
 import math
-import tempfile
+import shutil
 from collections import Counter
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import asdict, dataclass
 from pathlib import Path
 
 from PIL import Image
 
-from srgan.degradation.pipeline import degrade
-from srgan.degradation.options import Degradation
 from srgan.data.screening import MIN_SHARPNESS, DuplicateFinder, sharpness
-from srgan.data.seeding import rng_for
+from srgan.data.seeding import check_seed, rng_for
 from srgan.data.splitting import held_out, persons
+from srgan.degradation.options import Degradation
+from srgan.degradation.pipeline import degrade
 from srgan.errors import SrganError
 from srgan.faces.alignment import aligned_crop, native_side
 from srgan.faces.detection import Face, FaceDetector
-from srgan.files import PARTIAL_PREFIX
-from srgan.media.folders import list_images
 from srgan.media.images import from_pil, read_rgb, read_size, write_image
+from srgan.media.inputs import Input, find_inputs
 from srgan.media.sheets import contact_sheet
 from srgan.media.tables import write_table
 from srgan.media.tensors import to_array, to_tensor
-from srgan.progress import progress_bar
+from srgan.outputs import Outputs
+from srgan.process.files import partial_in, remove_abandoned
+from srgan.process.progress import progress_bar
 
 FORMAT_VERSION = 1
 DESCRIPTION = "dataset.json"
+_SIDES, _RECORDS = ("train", "val"), ("manifest.csv", "contact_sheet.png", DESCRIPTION)
 _MOST_FOR_VALIDATION = 200
 
 log = logging.getLogger(__name__)
@@ -45,8 +49,9 @@ class Entry:
 
 
 def prepare(
-    photos: Path,
+    photos: Sequence[Path],
     output: Path,
+    outputs: Outputs,
     size: int = 512,
     min_size: int = 128,
     min_sharpness: float = MIN_SHARPNESS,
@@ -56,21 +61,25 @@ def prepare(
     """Write `train`, `val`, a manifest and a contact sheet, and count the manifest's statuses."""
     if not 32 <= min_size <= size or not 0 <= val_share < 1:
         raise SrganError("Choose 32 <= --min-size <= --size, and a --val-share from 0 to under 1.")
-    if output.exists() and (output.is_file() or any(output.iterdir())):
-        raise SrganError(
-            f"{output}: is not empty, and nothing in it is replaced. Choose a new folder."
-        )
-    names = list_images(photos, lambda folder: (folder / DESCRIPTION).exists())
-    names.sort(key=lambda name: -_area(photos / name))  # Of two copies, the larger is kept.
-    output = output.resolve()
-    output.parent.mkdir(parents=True, exist_ok=True)
-    # The set appears whole or not at all, so that nobody trains on half of one.
-    with tempfile.TemporaryDirectory(prefix=PARTIAL_PREFIX, dir=output.parent) as scratch:
-        work = Path(scratch) / "faces"
+    check_seed(seed)
+    if any(
+        each.resolve().is_relative_to(output.resolve() / side) for each in photos for side in _SIDES
+    ):
+        raise SrganError(f"{output}: holds the photos, where the faces would go. Choose another.")
+    inputs = find_inputs(photos, ["image"], lambda path: path.is_dir() and _is_output(path, output))
+    outputs.protect(each.path for each in inputs)
+    # Any other file among the faces would be trained on with them.
+    earlier = [path for side in _SIDES for path in (output / side).rglob("[!.]*") if path.is_file()]
+    outputs.claim(*earlier, *(output / name for name in _RECORDS))
+    inputs.sort(key=lambda each: -_area(each.path))  # Of two copies, the larger is kept.
+    remove_abandoned(output)
+    # The set appears only once it is whole, so that nobody trains on half of one. The work is done
+    # within the output, which may be a disk of its own.
+    with _scratch(output) as work:
         cutter, entries = _Cutter(work, size, min_size, min_sharpness), []
-        with progress_bar("Preparing", len(names)) as show:
-            for name in names:
-                entries += cutter.cut(photos, name)
+        with progress_bar("Preparing", len(inputs)) as show:
+            for source in inputs:
+                entries += cutter.cut(source)
                 show(advance=1)
         entries.sort(key=lambda entry: entry.photo)
         kept = [entry for entry in entries if entry.file]
@@ -78,10 +87,9 @@ def prepare(
             counts = ", ".join(
                 f"{n} {status}" for status, n in Counter(e.status for e in entries).items()
             )
-            raise SrganError(
-                f"{photos}: no usable face ({counts}). Lower --min-size or --min-sharpness."
-            )
-        _split(kept, work, min(val_share, _MOST_FOR_VALIDATION / len(kept)), seed)
+            raise SrganError(f"No usable face ({counts}). Lower --min-size or --min-sharpness.")
+        own_names = {each.name: each.own_name for each in inputs}
+        _split(kept, own_names, work, min(val_share, _MOST_FOR_VALIDATION / len(kept)), seed)
         write_table(work / "manifest.csv", [asdict(entry) for entry in entries])
         write_image(work / "contact_sheet.png", from_pil(_preview(kept, work, seed)))
         settings = {
@@ -91,10 +99,30 @@ def prepare(
             "seed": seed,
         }
         (work / DESCRIPTION).write_text(json.dumps({"format_version": FORMAT_VERSION} | settings))
-        if output.exists():
-            output.rmdir()
-        work.rename(output)
+        made = [*(entry.file for entry in kept), *_RECORDS]
+        for name in made:
+            with outputs.writing(output / name) as partial:
+                (work / name).replace(partial)
+    for path in set(earlier) - {output / name for name in made}:
+        outputs.remove_stale(path)
     return Counter(entry.status for entry in entries)
+
+
+def _is_output(folder: Path, output: Path) -> bool:
+    own = [output.resolve(), *(output.resolve() / side for side in _SIDES)]
+    return folder.resolve() in own or (folder / DESCRIPTION).exists()
+
+
+@contextmanager
+def _scratch(output: Path) -> Iterator[Path]:
+    is_new, work = not output.exists(), partial_in(output)
+    work.mkdir(parents=True)
+    try:
+        yield work
+    finally:
+        shutil.rmtree(work)
+        if is_new and not any(output.iterdir()):
+            output.rmdir()
 
 
 def _area(photo: Path) -> int:
@@ -114,12 +142,13 @@ class _Cutter:
         )
         self.detector, self.duplicates = FaceDetector(), DuplicateFinder()
 
-    def cut(self, photos: Path, name: str) -> list[Entry]:
+    def cut(self, source: Input) -> list[Entry]:
+        name = source.name
         try:
-            photo = read_rgb(photos / name)
+            photo = read_rgb(source.path)
         except SrganError as error:
             log.warning("%s", error)
-            return [Entry(name, "corrupt", str(error).removeprefix(f"{photos / name}: "))]
+            return [Entry(name, "corrupt", str(error).removeprefix(f"{source.path}: "))]
         if original := self.duplicates.earlier_copy(name, photo):
             return [Entry(name, "duplicate", f"a copy of {original}")]
         entries = [
@@ -145,8 +174,11 @@ class _Cutter:
         return Entry(name, "train", file=f"train/{stem}.png")
 
 
-def _split(kept: list[Entry], work: Path, share: float, seed: int) -> None:
-    person_of = persons([entry.photo for entry in kept])
+def _split(
+    kept: list[Entry], own_names: dict[str, str], work: Path, share: float, seed: int
+) -> None:
+    by_own_name = persons([own_names[entry.photo] for entry in kept])
+    person_of = {entry.photo: by_own_name[own_names[entry.photo]] for entry in kept}
     if len(set(person_of.values())) == 1:
         log.warning("The names give one person, so validation gets other photos of that person.")
         person_of = {photo: photo for photo in person_of}

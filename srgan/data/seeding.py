@@ -6,6 +6,13 @@ from typing import NamedTuple
 
 import numpy as np
 
+from srgan.errors import SrganError
+
+
+def check_seed(seed: int) -> None:
+    if not 0 <= seed < 2**63:
+        raise SrganError(f"The seed {seed} is out of range. Give one from 0 to below 2**63.")
+
 
 def rng_for(purpose: str, *numbers: int) -> np.random.Generator:
     return np.random.default_rng([zlib.crc32(purpose.encode()), *numbers])

@@ -8,8 +8,9 @@ from pathlib import Path
 from typing import Any, BinaryIO
 
 from srgan.errors import SrganError, first_line, missing_extra
-from srgan.media.folders import list_images
 from srgan.media.images import ImageFile
+from srgan.media.inputs import list_images
+from srgan.media.tables import open_text
 
 _opened: dict[Path, Any] = {}  # LMDB lets a process open a database only once.
 
@@ -45,10 +46,8 @@ def stored_images(root: Path, is_lmdb: bool) -> dict[str, ImageFile]:
 
 def listed_names(path: Path) -> list[str]:
     """The images of a meta-information file, whose lines are such as `0001.png (480,480,3) 1`."""
-    try:
-        lines = path.read_text(encoding="utf-8-sig").splitlines()
-    except UnicodeDecodeError:
-        raise SrganError(f"{path}: not UTF-8 text. Save it so.") from None
+    with open_text(path) as file:
+        lines = file.read().removeprefix("\ufeff").splitlines()
     names = [re.sub(r"\s+\([\d,\s]+\)(\s+\d+)?$", "", line.strip()) for line in lines]
     if not any(names):
         raise SrganError(f"{path}: lists no image. Write one name a line.")

@@ -36,7 +36,9 @@ class Sensor(Stage):
         red, blue = rng.uniform(*self.colour_gain, size=2)
         white = log_uniform(self.photons, rng) / np.array([red, 1, blue])[channel]
         light = ((clip * seen).sum(3) / 255) ** GAMMA
-        counts = rng.poisson(light * white) + rng.normal(0, rng.uniform(*self.read_noise), light.shape)
+        counts = rng.poisson(light * white) + rng.normal(
+            0, rng.uniform(*self.read_noise), light.shape
+        )
         raw = (counts / white).astype(np.float32)[..., None]
         rgb = _fill_in(raw, seen)
         if pick(self.demosaicing, rng.random()) == "guided":

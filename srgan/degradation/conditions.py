@@ -1,10 +1,8 @@
 """The fixed conditions that validation and every comparison know by name."""
 
-from collections.abc import Iterable
 from typing import Any, Literal
 
 from srgan.degradation.options import Chain, Degradation
-from srgan.errors import SrganError
 
 Condition = Literal["clean", "noisy", "webcam", "harsh", "soft", "reposted", "dim", "call"]
 
@@ -51,11 +49,13 @@ CONDITIONS: dict[str, Degradation] = {
     ),
     "call": _fixed(video=_always(crf=30, earlier_frames=2, flicker=3) | {"codecs": {"h264": 1}}),
 }
-
-
-def check_conditions(names: Iterable[str], also: Iterable[str] = ()) -> list[str]:
-    """The names, each once. `also` are valid beside the fixed conditions."""
-    unique, valid = list(dict.fromkeys(names)), [*also, *CONDITIONS]
-    if unknown := [name for name in unique if name not in valid]:
-        raise SrganError(f"No condition {unknown[0]}. Choose from {', '.join(valid)}.")
-    return unique
+DESCRIPTIONS = {
+    "clean": "bicubic reduction",
+    "noisy": "bicubic reduction, Gaussian noise of 10 levels, 1% salt and pepper",
+    "webcam": "blur of 0.5 input pixels, bicubic reduction, noise of 5 levels, JPEG quality 70",
+    "harsh": "blur of 0.5 input pixels, bicubic reduction, noise of 25 levels, 5% salt and pepper",
+    "soft": "out of focus, by 1.5 input pixels, with noise of 2 levels and JPEG quality 85",
+    "reposted": "shrunk to 70% and saved at JPEG quality 50, then enlarged and saved at 60",
+    "dim": "a Bayer sensor with 150 photons in a white pixel, and JPEG quality 90",
+    "call": "the third frame of H.264 at CRF 30, with noise of 3 levels",
+}

@@ -58,4 +58,4 @@ def resize(clip: Clip, height: int, width: int, method: Resampler) -> Clip:
         frames = F.interpolate(frames, (height, width), mode=method.removesuffix("_aliased"))
         return to_bytes(frames.permute(0, 2, 3, 1).numpy())
     kind = Image.Resampling["BOX" if method == "area" else method.upper()]
-    return np.stack([Image.fromarray(frame).resize((width, height), kind) for frame in clip])
+    return np.array([Image.fromarray(frame).resize((width, height), kind) for frame in clip])

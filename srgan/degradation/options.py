@@ -8,6 +8,7 @@ from srgan.degradation.camera import Sensor, Sharpening, Smoothing
 from srgan.degradation.codecs import Jpeg, Video, Webp
 from srgan.degradation.noise import GaussianNoise, SaltAndPepper, ShotNoise
 from srgan.degradation.optics import Blur, Resampler
+from srgan.degradation.python_file import PythonStage
 from srgan.degradation.stage import Stage, Weights
 from srgan.schema import Range, Section, Share
 
@@ -43,6 +44,8 @@ class Chain(Section):
     salt_and_pepper: SaltAndPepper | None = None
     smoothing: Smoothing | None = None
     sharpening: Sharpening | None = None
+    custom: tuple[PythonStage, ...] = ()
+    """Your own stages: see [extending](extending.md#a-degradation)."""
     video: Video | None = None
     webp: Webp | None = None
     jpeg: Jpeg | None = None
@@ -51,7 +54,8 @@ class Chain(Section):
     @property
     def before_saving(self) -> list[Stage]:
         noises = self.sensor, self.shot_noise, self.gaussian_noise, self.salt_and_pepper
-        return [stage for stage in (*noises, self.smoothing, self.sharpening) if stage]
+        stages = *noises, self.smoothing, self.sharpening, *self.custom
+        return [stage for stage in stages if stage]
 
 
 class EverydayChain(Chain):

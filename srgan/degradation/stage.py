@@ -44,7 +44,7 @@ def pick(weights: Mapping[Choice, float], lot: float) -> Choice:
 
 
 def log_uniform(bounds: tuple[float, float], rng: Generator) -> float:
-    return math.exp(rng.uniform(*map(math.log, bounds)))
+    return math.exp(rng.uniform(math.log(bounds[0]), math.log(bounds[1])))
 
 
 def to_bytes(levels: np.ndarray) -> Clip:

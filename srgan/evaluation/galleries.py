@@ -7,11 +7,13 @@ from PIL import Image
 
 from srgan.data.pairs import Sample
 from srgan.errors import SrganError
-from srgan.evaluation.comparison import Comparison, Row
-from srgan.evaluation.report import Gallery
+from srgan.evaluation.trials import Comparison
 from srgan.faces.alignment import TEMPLATE
 from srgan.faces.detection import FaceDetector
+from srgan.media.tables import Row
 from srgan.media.tensors import to_array
+from srgan.studies.conditions import Condition
+from srgan.studies.parts import Gallery
 from srgan.weights.downloads import RETINAFACE, find
 
 SHOWN = 3
@@ -21,12 +23,12 @@ _LARGEST_SHOWN = (256, 256)
 class Galleries:
     def __init__(self, comparison: Comparison) -> None:
         self.comparison, self.detector = comparison, None
-        self.headings = ["input", *comparison.methods, "target"]
+        self.headings = ["input", *(each.label for each in comparison.methods), "target"]
         if find(RETINAFACE):  # Pictures in a report are no reason for a download, or for libGL.
             with contextlib.suppress(SrganError):
                 self.detector = FaceDetector()
 
-    def details(self, condition: str) -> Gallery:
+    def details(self, condition: Condition) -> Gallery:
         samples, rows = self.comparison.samples, []
         for sample in samples[:: -(-len(samples) // SHOWN)]:
             images = self._images(sample, condition)
@@ -40,13 +42,15 @@ class Galleries:
         method = f"Images evenly spaced through the folder. Eyes and mouths are located {located}."
         return Gallery("Eyes and mouths", method, self.headings, rows)
 
-    def worst_cases(self, condition: str, scores: list[Row]) -> Gallery:
+    def worst_cases(self, condition: Condition, scores: list[Row]) -> Gallery:
         psnr = {(row["file"], row["method"]): row["psnr_y"] for row in scores}
 
         def least_gain(sample: Sample) -> tuple[float, str]:
             plain = psnr[sample.name, "bicubic"]
             return min(
-                (psnr[sample.name, model] - plain, model) for model in self.comparison.upscalers
+                (psnr[sample.name, method.key] - plain, method.label)
+                for method in self.comparison.methods
+                if method.is_candidate
             )
 
         rows = []
@@ -61,9 +65,10 @@ class Galleries:
             rows,
         )
 
-    def _images(self, sample: Sample, condition: str) -> list[Image.Image]:
+    def _images(self, sample: Sample, condition: Condition) -> list[Image.Image]:
         small, target = self.comparison.pair(sample, condition)
-        results = (method(small) for method in self.comparison.methods.values())
+        methods = self.comparison.methods
+        results = (self.comparison.result(each, sample, condition, small)[0] for each in methods)
         images = [Image.fromarray(to_array(image)) for image in (small, *results, target)]
         return [images[0].resize(sample.size, Image.Resampling.NEAREST), *images[1:]]
 

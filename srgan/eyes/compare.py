@@ -2,171 +2,83 @@
 
 from collections.abc import Sequence
 from pathlib import Path
-from statistics import fmean
 
-from srgan.degradation.conditions import check_conditions
 from srgan.errors import SrganError
-from srgan.evaluation.comparison import Row
-from srgan.evaluation.evaluate import CONDITION_NOTES
-from srgan.evaluation.report import Chapter, Table, write_report
-from srgan.evaluation.statistics import RESAMPLES, Difference, paired_difference
 from srgan.eyes.geometry import EyeTracker
 from srgan.eyes.pupils import read_pupils
-from srgan.eyes.trials import (
-    BLOCK_SECONDS,
-    METHODS,
-    STILL_FACES,
-    STILL_FRAMES,
-    STILL_MEGAPIXELS,
-    Trials,
-)
-from srgan.media.folders import images_at, is_video
-from srgan.media.tables import write_table
+from srgan.eyes.trials import LOST_ERROR, STILL_FACES, STILL_FRAMES, STILL_MEGAPIXELS, EyeTrials
+from srgan.media.inputs import find_inputs
+from srgan.outputs import Outputs
+from srgan.studies.conditions import named_conditions
+from srgan.studies.report import Report, ReportFiles, report_on
+from srgan.studies.study import Measure, Trials
+from srgan.studies.units import People
+from srgan.studies.wording import Nouns
 from srgan.upscaling.upscaler import Upscaler
 
 DEFAULT_CONDITIONS = ("noisy", "webcam", "harsh")
-MEASURES = {
-    "error": (
-        "Iris error",
-        "the mean distance of the iris centres from the tracker's answer on the original",
+_UNIT = "% of the eye distance"
+_ERROR = (
+    "the mean distance of the iris centres from the tracker's answer on the original, where a face"
+    f" that is lost, or further off, counts as {LOST_ERROR}"
+)
+_JITTER = (
+    f"the irises' RMS spread over {STILL_FRAMES} frames of one still face with fresh noise, for the"
+    f" first {STILL_FACES} faces, or until they pass {STILL_MEGAPIXELS} megapixels"
+)
+MEASURES = [
+    Measure("capped_error", "iris error", _UNIT, 2, -1, _ERROR, matters=0.05),
+    Measure("lost", "faces lost", "%", 1, -1, "", is_share=True),
+    Measure("error", "error where found", "", 2, -1, "the same distance, without those lost"),
+    Measure("jitter", "jitter", _UNIT, 2, -1, _JITTER, matters=0.05),
+    Measure("pupil_error", "pupil error", "", 2, -1, "the distance from the labelled pupils"),
+    Measure("original_pupil_error", "on the original", "", 2, 0, "the pupil error there"),
+    Measure("bias_x", "bias right", "", 2, 0, "the mean shift from the answer on the original"),
+    Measure("bias_y", "bias down", "", 2, 0, ""),
+    Measure(
+        "blink_agrees", "blinks agree", "%", 0, 1, "open or closed as on the original", 0, True
     ),
-    "pupil_error": ("Pupil error", "their distance from the labelled pupils"),
-    "jitter": (
-        "Jitter",
-        f"their RMS spread over {STILL_FRAMES} frames of one still face with fresh noise,"
-        f" for the first {STILL_FACES} faces, or until they pass {STILL_MEGAPIXELS} megapixels",
-    ),
-    "bias_x": ("Bias right", "their mean shift from the answer on the original"),
-    "bias_y": ("Bias down", "likewise"),
-}
+]
 
 
 def compare(
     upscaler: Upscaler,
-    source: Path,
+    sources: Sequence[Path],
     output: Path,
+    outputs: Outputs,
     conditions: Sequence[str] = (),
     pupils: Path | None = None,
+    independent: bool = False,
     tracker: EyeTracker | None = None,
-) -> list[Chapter]:
-    """Write `scores.csv` and `report.html` in `output`, and return the report's chapters."""
-    conditions, labels = check_conditions(conditions or DEFAULT_CONDITIONS), None
+) -> Report:
+    """Write `scores.csv` and `report.html` in `output`."""
+    files, chosen = ReportFiles(output, outputs), named_conditions(conditions or DEFAULT_CONDITIONS)
+    inputs, labels = find_inputs(sources), None
+    photos = [each.own_name for each in inputs if each.kind == "image"]
     if pupils:
-        if is_video(source):
+        if not photos:
             raise SrganError(
                 f"{pupils}: labels are for photos, not for a video. Leave out --pupils."
             )
         labels = read_pupils(pupils)
-        labels.check_covers(list(images_at(source)))
-    output.mkdir(parents=True, exist_ok=True)
-    rows = Trials(upscaler, tracker).run(source, conditions, labels)
-    write_table(output / "scores.csv", rows)
-    chapters = []
-    for condition in conditions:
-        own = [row for row in rows if row["condition"] == condition]
-        chapters.append(
-            Chapter(condition, _verdicts(own), [_means(own, condition), _differences(own)])
+        labels.check_covers(photos)
+    people = People([each.own_name for each in inputs], independent)
+    trials = EyeTrials(upscaler, tracker)
+    rows = trials.run(inputs, chosen, labels, people)
+    all_trials = [
+        Trials(
+            condition.name,
+            f"damage is added to the originals: {condition.description}",
+            [row for row in rows if row["condition"] == condition.name],
+            trials.methods,
+            MEASURES,
         )
+        for condition in chosen
+    ]
     introduction = (
-        f"{len(rows) // len(conditions) // len(METHODS)} faces from {source.name},"
-        f" reduced by {upscaler.scale}"
-        " and degraded. The same detector and tracker then see each as it is (raw),"
-        " enlarged by bicubic"
-        " or by the classical denoiser, or enhanced by the model."
+        f"{len(rows) // len(chosen) // len(trials.methods)} faces, reduced by {upscaler.scale} and"
+        " degraded. The same detector and tracker see each method's picture."
     )
-    write_report(output / "report.html", "Eye tracking compared", introduction, chapters)
-    return chapters
-
-
-def _values(rows: list[Row], method: str, measure: str) -> dict[tuple[str, int], float]:
-    return {
-        (row["unit"], row["frame"]): row[measure]
-        for row in rows
-        if row["method"] == method and measure in row
-    }
-
-
-def _difference(rows: list[Row], rival: str, measure: str) -> Difference | None:
-    """Enhanced less `rival`, over the faces that both found."""
-    ours, theirs = _values(rows, "enhanced", measure), _values(rows, rival, measure)
-    if not (both := sorted(ours.keys() & theirs.keys())):
-        return None
-    units = [unit for unit, _ in both]
-    return paired_difference([ours[key] for key in both], [theirs[key] for key in both], units)
-
-
-def _verdicts(rows: list[Row]) -> list[str]:
-    verdicts = []
-    for rival in ("raw", "classical"):
-        error, lost = _difference(rows, rival, "error"), _difference(rows, rival, "lost")
-        signs = {difference.sign() for difference in (error, lost) if difference} - {0}
-        outcome = {(): "shows no clear gain", (-1,): "helps", (1,): "hurts"}.get(
-            tuple(signs), "is mixed"
-        )
-        ours, theirs = (
-            sum(_values(rows, method, "lost").values()) for method in ("enhanced", rival)
-        )
-        change = (
-            f"iris error {error.format(2)} percent of the eye distance"
-            if error
-            else "no face in common"
-        )
-        verdicts.append(
-            f"Against {rival}, enhancement {outcome}: {change}; {ours} faces lost against {theirs}."
-        )
-    return verdicts
-
-
-def _measures(rows: list[Row]) -> dict[str, tuple[str, str]]:
-    return {name: text for name, text in MEASURES.items() if any(name in row for row in rows)}
-
-
-def _means(rows: list[Row], condition: str) -> Table:
-    def mean(method: str, measure: str, style: str = ".2f") -> str:
-        values = _values(rows, method, measure).values()
-        return format(fmean(values), style) if values else "none"
-
-    measures = _measures(rows)
-    notes = " ".join(f"{heading}: {method}." for heading, method in measures.values())
-    if "pupil_error" in measures:
-        notes += f" On the originals the pupil error is {mean('enhanced', 'original_pupil_error')}."
-    return Table(
-        "Means over the faces found",
-        f"Inputs: {CONDITION_NOTES[condition]}."
-        f" Distances are in percent of the distance between the eyes. {notes}"
-        f" Blinks agree: the share of faces called open or closed as on the original, where"
-        f" {mean('enhanced', 'blink', '.0%')} are closed.",
-        ["Input", "Faces lost", *(heading for heading, _ in measures.values()), "Blinks agree"],
-        [
-            [
-                method,
-                str(sum(_values(rows, method, "lost").values())),
-                *(mean(method, name) for name in measures),
-                mean(method, "blink_agrees", ".0%"),
-            ]
-            for method in METHODS
-        ],
-    )
-
-
-def _differences(rows: list[Row]) -> Table:
-    headings = {"lost": "Share lost"} | {
-        name: heading for name, (heading, _) in _measures(rows).items()
-    }
-    lines = []
-    for rival in METHODS[:-1]:
-        differences = (_difference(rows, rival, name) for name in headings)
-        lines.append(
-            [
-                f"enhanced less {rival}",
-                *(each.format(2) if each else "none" for each in differences),
-            ]
-        )
-    return Table(
-        "Paired differences",
-        "Over the faces that both found. In brackets,"
-        f" the 95% interval from {RESAMPLES:,} bootstrap"
-        f" resamples of the photos, or of a video's stretches of {BLOCK_SECONDS} s.",
-        ["Inputs", *headings.values()],
-        lines,
-    )
+    nouns = Nouns() if len(photos) == len(inputs) else Nouns("recording", "recordings")
+    report = report_on("Eye tracking compared", introduction, all_trials, nouns, people.note)
+    return files.write(rows, report)

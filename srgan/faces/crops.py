@@ -9,7 +9,8 @@ from typing import NamedTuple
 import numpy as np
 
 MARGIN = 0.35  # Of the face's longer side, added all round: hair, ears, and room for the blend.
-_FEATHER = 0.11  # Of a crop's side. It ends outside the face in the tighter crops of a video too.
+# From a crop's centre to its edge: the face lies within this, in the tighter crops of a video too.
+_SOLID = 0.74
 
 
 class Region(NamedTuple):
@@ -27,6 +28,13 @@ class Region(NamedTuple):
         right, bottom = np.ceil(centre + reach + 1).clip(1, (width, height)).astype(int).tolist()
         return cls(left, top, right, bottom)
 
+    @classmethod
+    def square(cls, centre: np.ndarray, side: int, width: int, height: int) -> "Region":
+        """Slid inside the picture, and cut only where it is larger."""
+        size = np.minimum(side, (width, height))
+        corner = (centre + 0.5 - size / 2).round().clip(0, (width, height) - size)
+        return cls(*np.concatenate([corner, corner + size]).astype(int).tolist())
+
     def of(self, pixels: np.ndarray, scale: int = 1) -> np.ndarray:
         return pixels[
             self.top * scale : self.bottom * scale, self.left * scale : self.right * scale
@@ -38,19 +46,31 @@ class Region(NamedTuple):
         return np.array([[1 / scale, 0, self.left + offset], [0, 1 / scale, self.top + offset]])
 
 
+def oval(
+    height: int, width: int, rows: slice, open_sides: tuple[bool, ...] = (False,) * 4
+) -> np.ndarray:
+    """Some rows of a weight that is 1 about the centre, and fades to 0 with no straight edge.
+
+    It does not fade towards `open_sides`: left, top, right and bottom.
+    """
+
+    def reach(length: int, is_open_before: bool, is_open_after: bool) -> np.ndarray:
+        place = (2 * np.arange(length, dtype=np.float32) + 1) / length - 1
+        return abs(place.clip(0 if is_open_before else -1, 0 if is_open_after else 1))
+
+    across, down = reach(width, *open_sides[::2]), reach(height, *open_sides[1::2])[rows, None]
+    rise = ((1 - np.cbrt(across**3 + down**3)) / (1 - _SOLID)).clip(0, 1)
+    return rise * rise * (3 - 2 * rise)
+
+
 def blend(canvas: np.ndarray, crop: np.ndarray, region: Region, scale: int) -> None:
     """Fade the enlarged crop into the enlarged photo in place, except at the photo's own edges."""
-    feather = max(1, _FEATHER * max(crop.shape[:2]))
-
-    def ramp(length: int, fades_in: bool, fades_out: bool) -> np.ndarray:
-        rise = ((np.arange(length, dtype=np.float32) + 0.5) / feather).clip(max=1)
-        rise = rise * rise * (3 - 2 * rise)
-        return rise**fades_in * rise[::-1] ** fades_out
-
-    rows = ramp(crop.shape[0], region.top > 0, region.bottom * scale < canvas.shape[0])
-    columns = ramp(crop.shape[1], region.left > 0, region.right * scale < canvas.shape[1])
+    at_edges = (
+        *(region.left == 0, region.top == 0),
+        *(region.right * scale == canvas.shape[1], region.bottom * scale == canvas.shape[0]),
+    )
     under = region.of(canvas, scale)
     for top in range(0, len(crop), 128):  # In bands, since a face can fill a large photo.
         band = slice(top, top + 128)
-        weight = (rows[band, None] * columns)[..., None]
+        weight = oval(crop.shape[0], crop.shape[1], band, at_edges)[..., None]
         under[band] = (under[band] + weight * (crop[band].astype(np.float32) - under[band])).round()

@@ -3,6 +3,7 @@
 Coordinates are (x, y), with whole numbers at pixel centres, here and everywhere in the project.
 """
 
+import itertools
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -10,17 +11,19 @@ import torch
 from PIL import Image
 from torch import Tensor
 
-from srgan.devices import pick_device
 from srgan.errors import SrganError, first_line
 from srgan.media.tensors import to_tensor
+from srgan.process.devices import pick_device
+from srgan.weights.checkpoints import read_checkpoint, unwrap
 from srgan.weights.downloads import RETINAFACE, fetch
-from srgan.weights.generators import read_checkpoint
-from srgan.weights.published import unwrap
 
 MIN_SCORE = 0.9
-# The network knows faces from about 16 px to this size, so a large photo is searched at two sizes.
-_LARGEST_FACE = 400
-_SMALLEST_SIDE, _USUAL_SIDE, _LARGEST_SIDE = 160, 640, 1600
+# The network knows faces from about 18 px to 400. So a picture is searched whole at one size, and
+# then in tiles at each finer zoom, for faces up to a size that the tiles' overlap can hold.
+_SMALLEST_SIDE, _USUAL_SIDE = 160, 640
+_FINEST_ZOOM, _ZOOM_STEP = 0.85, 4
+_TILE, _OVERLAP, _LARGEST_IN_TILES = 768, 64, 112
+_FLAT = 12  # Levels of 255. Where nothing nearby differs by more, there is no face.
 
 
 class Face(NamedTuple):
@@ -36,6 +39,12 @@ class Face(NamedTuple):
     def side(self) -> float:
         """The longer side of its box."""
         return float((self.box[2:] - self.box[:2]).max())
+
+    @property
+    def roll(self) -> float:
+        """How far it is turned from upright, in degrees, clockwise in the picture."""
+        eyes, mouth = self.landmarks[:2].mean(0), self.landmarks[3:].mean(0)
+        return float(np.degrees(np.arctan2(eyes[0] - mouth[0], mouth[1] - eyes[1])))
 
     def transformed(self, zoom: float, shift: np.ndarray) -> "Face":
         return Face(self.box * zoom + np.tile(shift, 2), self.landmarks * zoom + shift, self.score)
@@ -59,7 +68,8 @@ class FaceDetector:
         from facexlib.detection.retinaface import RetinaFace
 
         self.device = pick_device(device)
-        self.net = RetinaFace("mobile0.25", device=self.device)
+        with torch.random.fork_rng(devices=[]):
+            self.net = RetinaFace("mobile0.25", device=self.device)
         self.net.load_state_dict(unwrap(read_checkpoint(fetch(RETINAFACE))))
         self.net.to(memory_format=torch.channels_last)
 
@@ -69,15 +79,15 @@ class FaceDetector:
         from torchvision.ops import nms
 
         longest = max(image.size)
-        side = max(_SMALLEST_SIDE, min(longest, _USUAL_SIDE))
-        points, scores = self._search(image, side / longest)
-        if longest > 1.6 * _USUAL_SIDE:
-            zoom = min(longest, _LARGEST_SIDE) / longest
-            more, more_scores = self._search(image, zoom)
+        whole = max(_SMALLEST_SIDE, min(longest, _USUAL_SIDE)) / longest
+        points, scores = self._search(image, whole)
+        zooms = (_FINEST_ZOOM / _ZOOM_STEP**level for level in range(4))
+        for zoom in sorted(each for each in zooms if each > 1.1 * whole):
+            more, more_scores = self._search_tiles(image, zoom)
             # Up close, the network takes parts of a large face for faces of their own.
-            large = points[(points[:, 1] - points[:, 0]).amax(1) * zoom > _LARGEST_FACE]
             centres = more[:, :2].mean(1, keepdim=True)
-            is_part = ((centres > large[:, 0]) & (centres < large[:, 1])).all(2).any(1)
+            is_within = ((centres > points[:, 0]) & (centres < points[:, 1])).all(2)
+            is_part = (is_within & (_sides(points) > 2 * _sides(more)[:, None])).any(1)
             points = torch.cat([points, more[~is_part]])
             scores = torch.cat([scores, more_scores[~is_part]])
         faces = [
@@ -87,6 +97,25 @@ class FaceDetector:
             for index in nms(points[:, :2].flatten(1), scores, 0.3)
         ]
         return sorted(faces, key=lambda face: -np.prod(face.box[2:] - face.box[:2]))
+
+    def _search_tiles(self, image: Image.Image, zoom: float) -> tuple[Tensor, Tensor]:
+        share, overlap = round(_TILE / zoom), round(_OVERLAP / zoom)
+        found = [(torch.empty(0, 7, 2), torch.empty(0))]
+        for top, left in itertools.product(
+            range(0, image.height, share), range(0, image.width, share)
+        ):
+            start = max(0, left - overlap), max(0, top - overlap)
+            end = min(image.width, left + share + overlap), min(image.height, top + share + overlap)
+            if _is_flat(tile := image.crop((*start, *end)), zoom):
+                continue
+            points, scores = self._search(tile, zoom)
+            points += torch.tensor(start)
+            # A face in the overlap may be cut off, and the next tile has it whole.
+            place = (points[:, :2].mean(1) - torch.tensor([left, top])) / share
+            is_own = ((place > -0.01) & (place < 1.01)).all(1)
+            kept = is_own & (_sides(points) * zoom <= _LARGEST_IN_TILES)
+            found.append((points[kept], scores[kept]))
+        return torch.cat([each for each, _ in found]), torch.cat([each for _, each in found])
 
     def _search(self, image: Image.Image, zoom: float) -> tuple[Tensor, Tensor]:
         """Seven points for each likely face, its box's corners first, and its score."""
@@ -117,3 +146,13 @@ class FaceDetector:
                 torch.cartesian_prod(rows, columns, torch.tensor(sizes).float())[:, [1, 0, 2, 2]]
             )
         return torch.cat(levels)
+
+
+def _sides(points: Tensor) -> Tensor:
+    return (points[:, 1] - points[:, 0]).amax(1)
+
+
+def _is_flat(tile: Image.Image, zoom: float) -> bool:
+    """Sky, wall and blurred backdrop, which are most of many large photos."""
+    levels = np.asarray(tile.convert("L").reduce(max(1, round(3 / zoom))), np.int16)
+    return all(abs(np.diff(levels, axis=axis)).max(initial=0) < _FLAT for axis in (0, 1))

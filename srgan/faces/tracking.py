@@ -15,7 +15,9 @@ MARGIN = 0.15  # Tighter than in a photo, since the model's time grows with the 
 _TEMPLATE_SIDE, _SEARCH, _MIN_MATCH = 32, 10, 0.7
 # A crop stays put until the face has moved, or changed size, by these shares of its side.
 _STEADY_SHIFT, _STEADY_SIZE = 0.06, 0.15
-_SUDDEN_SHARE = 0.03  # Of the picture, changed since the last frame.
+# Shares of the picture that have changed since the last frame: something moved, or perhaps a cut.
+_SUDDEN_SHARE, _CUT_SHARE = 0.03, 0.1
+_SAME_FACE = 0.86  # The correlation that a face keeps with itself from one frame to the next.
 
 
 @dataclass
@@ -26,6 +28,7 @@ class Track:
     region: Region
     template: np.ndarray
     last_seen: int
+    last_frame: Image.Image  # In grey.
 
 
 class FaceTracker:
@@ -34,7 +37,7 @@ class FaceTracker:
     def __init__(self, detect: Callable[[Image.Image], list[Face]]) -> None:
         self.detect, self.cv2 = detect, import_opencv()
         self._tracks: list[Track] = []
-        self._frame, self._detected_at, self._count = 0, 0, 0
+        self._frame, self._detected_at, self._cut_at, self._count = 0, 0, 0, 0
         self._thumbnail: np.ndarray | None = None
         self._size = (0, 0)
 
@@ -45,18 +48,30 @@ class FaceTracker:
             self._tracks, self._size = [], image.size
         current = [track for track in self._tracks if track.last_seen == self._frame]
         self._frame += 1
+        change = self._change(grey)
+        if change > _CUT_SHARE:
+            self._cut_at, current = self._frame, []
         matched = [self._follow(track, grey) for track in current]
-        sudden, due = self._changed_suddenly(grey), self._frame - self._detected_at >= DETECT_EVERY
-        if sudden or due or not current or not all(matched):
+        due = self._frame - self._detected_at >= DETECT_EVERY
+        if change > _SUDDEN_SHARE or due or not current or not all(matched):
             self._redetect(image, grey)
         return [track for track in self._tracks if track.last_seen == self._frame]
 
-    def _changed_suddenly(self, grey: Image.Image) -> bool:
+    def _change(self, grey: Image.Image) -> float:
         before = self._thumbnail
         self._thumbnail = np.asarray(
             grey.resize((32, 24), Image.Resampling.BOX, reducing_gap=1), int
         )
-        return before is None or (abs(self._thumbnail - before) > 25).mean() > _SUDDEN_SHARE
+        return 1 if before is None else float((abs(self._thumbnail - before) > 25).mean())
+
+    def _may_be(self, track: Track, face: Face, grey: Image.Image) -> bool:
+        """Across what may be a cut, a place is not enough: the face must look the same too."""
+        if track.last_seen >= self._cut_at:
+            return True
+        before = _patch(track.last_frame, track.face, 0)
+        here = track.face.transformed(1, face.centre - track.face.centre)
+        scores = self.cv2.matchTemplate(_patch(grey, here, 4), before, self.cv2.TM_CCOEFF_NORMED)
+        return scores.max() >= _SAME_FACE
 
     def _follow(self, track: Track, grey: Image.Image) -> bool:
         scores = self.cv2.matchTemplate(
@@ -66,7 +81,7 @@ class FaceTracker:
         if best < _MIN_MATCH:
             return False
         shift = (np.array(place) - _SEARCH) * track.face.side / _TEMPLATE_SIDE
-        self._move(track, track.face.transformed(1, shift))
+        self._move(track, track.face.transformed(1, shift), grey)
         return True
 
     def _redetect(self, image: Image.Image, grey: Image.Image) -> None:
@@ -81,19 +96,21 @@ class FaceTracker:
             for position, track in unclaimed.items()
         )
         for distance, index, position in distances:
-            if distance < 0.8 and index in faces and position in unclaimed:
+            is_free = distance < 0.8 and index in faces and position in unclaimed
+            if is_free and self._may_be(unclaimed[position], faces[index], grey):
                 track, face = unclaimed.pop(position), faces.pop(index)
                 track.template = _patch(grey, face, 0)
-                self._move(track, face)
+                self._move(track, face, grey)
         for face in faces.values():
             self._count += 1
             region = self._region(face, face.side)
             self._tracks.append(
-                Track(self._count, face, face, region, _patch(grey, face, 0), self._frame)
+                Track(self._count, face, face, region, _patch(grey, face, 0), self._frame, grey)
             )
 
-    def _move(self, track: Track, face: Face) -> None:
-        track.face, track.last_seen, steady = face, self._frame, track.steady_face
+    def _move(self, track: Track, face: Face, grey: Image.Image) -> None:
+        track.face, track.last_seen, track.last_frame = face, self._frame, grey
+        steady = track.steady_face
         if abs(face.side / steady.side - 1) < _STEADY_SIZE:
             if abs(face.centre - steady.centre).max() < _STEADY_SHIFT * steady.side:
                 return
@@ -103,9 +120,9 @@ class FaceTracker:
 
     def _region(self, face: Face, side: float) -> Region:
         """A square in steps of 8 px, slid inside the frame, so that few shapes reach the model."""
-        size = np.minimum(max(8, round(side * (1 + 2 * MARGIN) / 8) * 8), self._size)
-        corner = (face.centre + 0.5 - size / 2).round().clip(0, self._size - size)
-        return Region(*np.concatenate([corner, corner + size]).astype(int).tolist())
+        return Region.square(
+            face.centre, max(8, round(side * (1 + 2 * MARGIN) / 8) * 8), *self._size
+        )
 
 
 def _patch(grey: Image.Image, face: Face, border: int) -> np.ndarray:

@@ -6,11 +6,17 @@ import torch.nn.functional as F
 from torch import Tensor
 
 from srgan.fer.options import Augmentation
+from srgan.process.devices import send
+
+_DRAWS = 12
 
 
 def augment(images: Tensor, options: Augmentation, rng: np.random.Generator) -> Tensor:
+    # All at once, since each copy to a GPU could wait for it.
+    draws = iter(send(torch.from_numpy(rng.random((_DRAWS, len(images)))).float(), images.device))
+
     def uniform(low: float, high: float) -> Tensor:
-        return torch.from_numpy(rng.uniform(low, high, len(images))).float().to(images.device)
+        return low + (high - low) * next(draws)
 
     angle, zoom = uniform(-options.rotation, options.rotation).deg2rad(), uniform(*options.zoom)
     mirror = torch.where(uniform(0, 1) < 0.5 * options.use_hflip, -1, 1)

@@ -17,15 +17,18 @@ _AMPLE = 4
 Model = Upscaler | str | Path
 
 
-def as_upscaler(model: Model) -> Upscaler:
-    return model if isinstance(model, Upscaler) else Upscaler.load(model)
+def as_upscaler(model: Model, device: str = "auto") -> Upscaler:
+    return model if isinstance(model, Upscaler) else Upscaler.load(model, device=device)
 
 
 class Enhance:
-    """A torchvision-style transform: a PIL image, array or tensor in, and the same kind out."""
+    """A torchvision-style transform: a PIL image, array or tensor in, and the same kind out.
+
+    A model that is named runs on the CPU, since a loader's forked workers cannot use a GPU.
+    """
 
     def __init__(self, upscaler: Model = DEFAULT_MODEL) -> None:
-        self.upscaler = as_upscaler(upscaler)
+        self.upscaler = as_upscaler(upscaler, "cpu")
 
     def __call__(self, image: Any) -> Any:
         return self.upscaler(image)

@@ -12,7 +12,14 @@ from srgan.errors import SrganError, first_line
 from srgan.fer.labels import canonical
 from srgan.fer.networks import Step
 from srgan.fer.preprocessing import preprocess
-from srgan.media.tensors import IMAGENET_MEAN, IMAGENET_STD, normalise, to_grey, to_unit
+from srgan.media.tensors import (
+    IMAGENET_MEAN,
+    IMAGENET_STD,
+    check_range,
+    normalise,
+    to_grey,
+    to_unit,
+)
 
 
 class Classifier(nn.Module):
@@ -52,6 +59,10 @@ class Classifier(nn.Module):
             mirror,
         )
         self.training = getattr(model, "training", False)
+        self.name = type(model).__name__
+        # Known only of our own files: the digests of the faces that it learnt from, and their set.
+        self.seen: set[int] | None = None
+        self.set_name: str | None = None
 
     def _per_channel(self, values: Any) -> list[float]:
         if np.size(values) not in (1, 3):
@@ -69,6 +80,7 @@ class Classifier(nn.Module):
                 f"Shape {tuple(images.shape)} is not a batch of faces."
                 " Give (batch, 1 or 3 channels, height, width)."
             )
+        check_range(images)
         images = to_unit(images)
         if self.grey and images.shape[1] == 3:
             images = to_grey(images)
@@ -119,7 +131,13 @@ class Classifier(nn.Module):
 def _stated_input(model: Any) -> dict[str, Any]:
     stated = dict(getattr(model, "stated_input", {}))
     if config := getattr(model, "pretrained_cfg", None):  # timm's
-        stated = {"size": config["input_size"][1:], "mean": config["mean"], "std": config["std"]}
+        # Its config keeps the published size, whatever size a transformer was built at.
+        built = getattr(getattr(model, "patch_embed", None), "img_size", None)
+        stated = {
+            "size": built or config["input_size"][1:],
+            "mean": config["mean"],
+            "std": config["std"],
+        }
     elif type(model).__module__.startswith("torchvision."):
         stated = {"size": 224, "mean": IMAGENET_MEAN, "std": IMAGENET_STD}
     layers = model.modules() if isinstance(model, nn.Module) else ()

@@ -2,64 +2,66 @@
 
 import dataclasses
 import json
-import runpy
-from collections.abc import Mapping, Sequence
-from pathlib import Path
+from collections.abc import Collection, Mapping, Sequence
+from pathlib import Path, PureWindowsPath
 from typing import Any
 
-import safetensors.torch
 import torch
 from torch import Tensor, nn
 
 from srgan.errors import SrganError, first_line
 from srgan.fer.classifier import Classifier
-from srgan.fer.networks import ClassifierSpec, build_network
-from srgan.files import atomic
-from srgan.media.tensors import IMAGENET_MEAN, IMAGENET_STD
-from srgan.upscaling.openvino_engine import compile_settings, openvino_core
-from srgan.weights.generators import check_version, read_checkpoint, read_notes
+from srgan.fer.networks import FORMAT_1_NORMALISATION, ClassifierSpec, Normalisation, build_network
+from srgan.nets.budget import fitting_file
+from srgan.process.openvino import CompiledModel
+from srgan.process.user_code import load_object, names_code
+from srgan.studies.methods import short_names
+from srgan.weights.checkpoints import check_version, encode_weights, read_checkpoint, read_notes
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2  # Version 2 adds the normalisation, and digests of the training faces.
+_SEEN = "srgan.seen_faces"
 DEFAULT_CLASSIFIER = "fer-small"
 _BUNDLED = Path(__file__).parent / f"{DEFAULT_CLASSIFIER}.safetensors"
 
 
-def own_classifier(net: nn.Module, spec: ClassifierSpec, labels: Sequence[str]) -> Classifier:
+def own_classifier(
+    net: nn.Module, spec: ClassifierSpec, labels: Sequence[str], normalisation: Normalisation
+) -> Classifier:
     return Classifier(
         net.to(memory_format=torch.channels_last),
         labels,
         spec.size,
         spec.channels,
-        IMAGENET_MEAN,
-        IMAGENET_STD,
+        normalisation[0],
+        normalisation[1],
         grey=not spec.colour,
         preprocessing=spec.preprocessing,
         mirror=spec.mirror,
     )
 
 
-def save_classifier(
-    path: Path,
+def encode_classifier(
     net: nn.Module,
     spec: ClassifierSpec,
     labels: Sequence[str],
+    normalisation: Normalisation,
+    seen: Collection[int],
     notes: Mapping[str, str],
-) -> None:
+) -> bytes:
+    """`seen` lets a comparison leave out the faces that it learnt from."""
     metadata = {
         **notes,
         "format_version": str(FORMAT_VERSION),
         "classifier": json.dumps(dataclasses.asdict(spec)),
         "labels": json.dumps(list(labels)),
+        "normalisation": json.dumps(normalisation),
     }
     # Matrices are nearly all of the size, and half precision is ample for them.
     tensors = {
-        name: (value.half() if value.ndim > 1 and value.is_floating_point() else value)
-        .cpu()
-        .contiguous()
+        name: value.half() if value.ndim > 1 and value.is_floating_point() else value
         for name, value in net.state_dict().items()
     }
-    with atomic(path, durable=True) as partial:
-        partial.write_bytes(safetensors.torch.save(tensors, metadata))
+    return encode_weights(tensors | {_SEEN: torch.tensor(sorted(seen))}, metadata)
 
 
 def load_classifier(name: str | Path = DEFAULT_CLASSIFIER, **settings: Any) -> Classifier:
@@ -67,12 +69,14 @@ def load_classifier(name: str | Path = DEFAULT_CLASSIFIER, **settings: Any) -> C
 
     The last two take the settings of `Classifier`.
     """
-    script, _, attribute = str(name).rpartition(":")
-    if script.endswith(".py"):
-        model = runpy.run_path(script).get(attribute)
-        if not callable(model):
-            raise SrganError(f"{script}: defines no model or function {attribute}. Check the name.")
-        return Classifier(model, **settings).eval()
+    classifier = _load(name, settings)
+    classifier.name = short_names([str(name)])[0]
+    return classifier
+
+
+def _load(name: str | Path, settings: dict[str, Any]) -> Classifier:
+    if names_code(name):
+        return Classifier(load_object(name), **settings).eval()
     path = _BUNDLED if str(name) == DEFAULT_CLASSIFIER else Path(name).expanduser()
     if path.is_dir():
         path = path / "models" / "classifier_best_accuracy.safetensors"
@@ -94,14 +98,20 @@ def load_classifier(name: str | Path = DEFAULT_CLASSIFIER, **settings: Any) -> C
             ClassifierSpec(**json.loads(notes["classifier"])),
             json.loads(notes["labels"]),
         )
-        with torch.random.fork_rng(devices=[]):  # Loading must not disturb the caller's randomness.
+        with fitting_file(path):
             net = build_network(spec, len(labels))
+        seen = tensors.pop(_SEEN, None)
         net.load_state_dict(tensors)
+        stated = json.loads(notes.get("normalisation", "null")) or FORMAT_1_NORMALISATION
+        classifier = own_classifier(net, spec, labels, stated).eval().requires_grad_(False)
+        classifier.seen = None if seen is None else set(seen.tolist())
+        data = json.loads(notes.get("recipe", "{}")).get("datasets", {}).get("train", {})
+        classifier.set_name = PureWindowsPath(data.get("dataroot", "")).name
     except (KeyError, ValueError, TypeError, RuntimeError) as error:
         raise SrganError(
             f"{path}: an incomplete or altered classifier ({first_line(error)}). Use a whole one."
         ) from error
-    return own_classifier(net, spec, labels).eval().requires_grad_(False)
+    return classifier
 
 
 class OnnxModel:
@@ -109,8 +119,8 @@ class OnnxModel:
 
     def __init__(self, path: Path) -> None:
         try:
-            self.run = openvino_core().compile_model(path, "CPU", compile_settings())
-            axes = self.run.input().get_partial_shape()
+            self.run = CompiledModel.of(path)
+            axes = self.run.compiled.input().get_partial_shape()
             self.batch, *shape = (axis.get_length() if axis.is_static else None for axis in axes)
             self.channels_last = shape[0] not in (1, 3) and shape[2] in (1, 3)
             channels, height, width = [shape[2], *shape[:2]] if self.channels_last else shape
@@ -122,8 +132,5 @@ class OnnxModel:
         self.stated_input = {"channels": channels or 3, "size": size}
 
     def __call__(self, images: Tensor) -> Tensor:
-        images, results = images.permute(0, 2, 3, 1) if self.channels_last else images, []
-        for part in images.detach().cpu().split(self.batch or len(images)):
-            filled = part[torch.arange(self.batch or len(part)) % len(part)].contiguous()
-            results.append(torch.from_numpy(self.run(filled.numpy())[0]).flatten(1)[: len(part)])
-        return torch.cat(results)
+        images = images.permute(0, 2, 3, 1) if self.channels_last else images
+        return self.run.in_batches(images, self.batch).flatten(1)

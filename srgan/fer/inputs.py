@@ -2,22 +2,23 @@
 
 import hashlib
 from collections.abc import Sequence
+from contextlib import suppress
 from pathlib import Path
 
 import numpy as np
 import torch
 from torch import Tensor
 
-from srgan.degradation.pipeline import degrade
-from srgan.degradation.options import Degradation
 from srgan.data.seeding import rng_for
+from srgan.degradation.options import Degradation
+from srgan.degradation.pipeline import degrade
 from srgan.errors import SrganError
-from srgan.fer.batching import each_of
 from srgan.fer.bridge import Bridge
 from srgan.fer.examples import Example
-from srgan.files import atomic
+from srgan.media.batching import each_of
 from srgan.media.tensors import from_unit
-from srgan.progress import progress_bar
+from srgan.process.files import atomic
+from srgan.process.progress import progress_bar
 from srgan.weights.generators import fingerprint
 
 CACHE_VERSION = 1
@@ -46,7 +47,8 @@ def fitted_faces(
         key = hashlib.sha256(repr((CACHE_VERSION, fingerprint(upscaler.net), settings)).encode())
         for face in faces:
             key.update(repr(face.shape).encode() + face.tobytes())
-        if (path := cache / f"{key.hexdigest()[:32]}.npy").exists():
+        path = cache / f"{key.hexdigest()[:32]}.npy"
+        with suppress(OSError, ValueError, EOFError):  # Missing or damaged, it is made again.
             return torch.from_numpy(np.load(path))
     with progress_bar("Preparing faces", len(faces)) as show:
 

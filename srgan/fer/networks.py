@@ -2,13 +2,17 @@
 
 import itertools
 from dataclasses import dataclass
-from typing import ClassVar, Literal
+from typing import Any, ClassVar, Literal
 
 from torch import Tensor, nn
 
 from srgan.errors import SrganError, first_line
+from srgan.media.tensors import IMAGENET_MEAN, IMAGENET_STD
+from srgan.weights.downloads import without_hub_telemetry
 
 Step = Literal["equalise", "adaptive_equalise", "blur", "sharpen"]
+Normalisation = list[list[float]]  # The mean, and the standard deviation.
+FORMAT_1_NORMALISATION = [list(IMAGENET_MEAN), list(IMAGENET_STD)]
 _SMALLEST_SIZE = {"AlexNet": 63}
 
 
@@ -50,10 +54,18 @@ def build_network(spec: ClassifierSpec, classes: int, pretrained: bool = False) 
             from torchvision.models import GoogLeNet
 
             return GoogLeNet(classes, aux_logits=False, init_weights=False)
-    return _from_timm("resnet18" if spec.type == "ResNet" else spec.type, classes, pretrained)
+    return _from_timm(
+        "resnet18" if spec.type == "ResNet" else spec.type, spec.size, classes, pretrained
+    )
 
 
-def _from_timm(name: str, classes: int, pretrained: bool) -> nn.Module:
+def normalisation(net: nn.Module) -> Normalisation:
+    """What a timm model was published with. Many transformers want 0.5, and not ImageNet's."""
+    config = getattr(net, "pretrained_cfg", {})
+    return [list(config.get("mean", IMAGENET_MEAN)), list(config.get("std", IMAGENET_STD))]
+
+
+def _from_timm(name: str, size: int, classes: int, pretrained: bool) -> nn.Module:
     import timm
 
     # A weights file gives this name, and must not make timm fetch or open anything else.
@@ -62,8 +74,13 @@ def _from_timm(name: str, classes: int, pretrained: bool) -> nn.Module:
             f"No network {name}. Choose SmallResNet, SegVGG19, VGG19, AlexNet, GoogLeNet, ResNet,"
             " or a name from timm.list_models()."
         )
+    config = timm.models.get_pretrained_cfg(name)
+    sized: dict[str, Any] = {"img_size": size} if config and config.fixed_input_size else {}
     try:
-        return timm.create_model(name, pretrained, num_classes=classes)
+        with without_hub_telemetry():
+            return timm.create_model(name, pretrained, num_classes=classes, **sized)
+    except SrganError:
+        raise
     except Exception as error:  # The hub's client has its own types.
         raise SrganError(
             f"{name}: timm cannot provide it ({first_line(error)}). Set train:pretrained to false."

@@ -8,7 +8,7 @@ from pydantic import Field, NonNegativeFloat, PositiveFloat, PositiveInt
 
 from srgan.degradation.options import Degradation
 from srgan.fer.networks import ClassifierSpec
-from srgan.runs.options import Beta, Optimiser, Plan, RunOptions
+from srgan.runs.options import Beta, Optimiser, RunOptions, Training
 from srgan.runs.options_file import read_options
 from srgan.schema import Range, Section, Share
 
@@ -55,7 +55,7 @@ class Augmentation(Section):
     """Share of the faces with a rectangle blanked."""
 
 
-class Train(Plan):
+class Train(Training):
     epochs: PositiveInt | None = None
     """Passes through the real faces, instead of `total_iter`."""
     optim: Optimiser = Optimiser()

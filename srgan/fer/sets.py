@@ -3,6 +3,7 @@
 import logging
 import re
 from collections import defaultdict
+from collections.abc import Sequence
 from functools import partial
 from pathlib import Path, PurePosixPath
 
@@ -13,9 +14,9 @@ from srgan.fer import fer2013
 from srgan.fer.crops import FaceCropper
 from srgan.fer.examples import Example
 from srgan.fer.labels import canonical
-from srgan.media.folders import list_images
 from srgan.media.images import read_rgb
-from srgan.progress import progress_bar
+from srgan.media.inputs import list_images
+from srgan.process.progress import progress_bar
 
 _SPLIT_FOLDERS = {
     **dict.fromkeys(("train", "training"), "train"),
@@ -36,6 +37,17 @@ def is_table(path: Path) -> bool:
     return path.suffix.lower() == ".csv" and not path.is_dir()
 
 
+def read_sets(paths: Sequence[Path], votes: Path | None, faces: bool) -> list[Example]:
+    """Several as one. Their people are taken to be the same where their names are."""
+    if len(paths) == 1:
+        return read_set(paths[0], votes, faces)
+    return [
+        example._replace(name=f"{number}/{example.name}")
+        for number, path in enumerate(paths, 1)
+        for example in read_set(path, votes, faces)
+    ]
+
+
 def read_set(path: Path, votes: Path | None = None, faces: bool = False) -> list[Example]:
     """Labelled examples. With `faces`, the files are photos, and their largest face is cut out."""
     if is_table(path):
@@ -54,8 +66,15 @@ def read_set(path: Path, votes: Path | None = None, faces: bool = False) -> list
 
 
 def _read_folder(root: Path) -> list[Example]:
-    names = list_images(root)
-    if label_files := sorted(root.rglob("S*_emotion.txt")):
+    label_files: list[Path] = []
+
+    def is_label_file(path: Path) -> bool:
+        if found := path.name.startswith("S") and path.name.endswith("_emotion.txt"):
+            label_files.append(path)
+        return found
+
+    names = list_images(root, skip=is_label_file)
+    if label_files:
         return _ck_sequences(root, names, label_files)
     folders = [PurePosixPath(name).parts[:-1] for name in names]
     # An archive often unpacks into one more folder, which is neither a split nor a class.
@@ -89,7 +108,7 @@ def _ck_sequences(root: Path, names: list[str], label_files: list[Path]) -> list
         if _CK.fullmatch(stem := PurePosixPath(name).stem.casefold()):
             sequences[stem[:8]].append(name)
     examples = []
-    for file in (each for each in label_files if each.name[0] != "."):
+    for file in label_files:
         try:
             label = dict(enumerate(_CK_CODES))[int(float(file.read_text()))]
         except (ValueError, KeyError):

@@ -5,6 +5,8 @@ import logging
 from collections import defaultdict
 from collections.abc import Sequence
 
+import numpy as np
+
 from srgan.data.splitting import held_out
 from srgan.errors import SrganError, some_of
 from srgan.fer.examples import Example
@@ -14,10 +16,10 @@ TEST_SHARE = 0.15
 log = logging.getLogger(__name__)
 
 
-def digest(example: Example) -> bytes:
-    """Equal for equal pixels."""
-    pixels = example.load()
-    return hashlib.sha256(repr(pixels.shape).encode() + pixels.tobytes()).digest()
+def digest(pixels: np.ndarray) -> int:
+    """Equal for equal pixels. It fits a signed 64-bit integer."""
+    whole = hashlib.sha256(repr(pixels.shape).encode() + pixels.tobytes()).digest()
+    return int.from_bytes(whole[:8], signed=True)
 
 
 def by_split(examples: Sequence[Example]) -> dict[str, list[Example]]:
@@ -48,10 +50,12 @@ def for_training(
     splits: dict[str, list[Example]], val_share: float
 ) -> tuple[list[Example], list[Example]]:
     """Faces to train on and to choose checkpoints on, each picture once."""
-    seen: set[bytes] = set()
+    seen: set[int] = set()
 
     def unseen(examples: list[Example]) -> list[Example]:
-        unique = {key: each for each in reversed(examples) if (key := digest(each)) not in seen}
+        unique = {
+            key: each for each in reversed(examples) if (key := digest(each.load())) not in seen
+        }
         seen.update(unique)
         return sorted(unique.values(), key=lambda example: example.name)
 
@@ -68,5 +72,5 @@ def for_training(
 
 def duplicates(tested: Sequence[Example], trained: Sequence[Example]) -> list[str | None]:
     """For each tested face, the name of a training face with the same pixels, if there is one."""
-    known = {digest(example): example.name for example in trained}
-    return [known.get(digest(example)) if known else None for example in tested]
+    known = {digest(example.load()): example.name for example in trained}
+    return [known.get(digest(example.load())) if known else None for example in tested]

@@ -13,26 +13,33 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor
 
-from srgan import ranks
 from srgan.data.seeding import BatchShare, nth_shuffled, rng_for
-from srgan.devices import pick_device
 from srgan.errors import SrganError, some_of
-from srgan.evaluation.comparison import Row
 from srgan.fer import splits
 from srgan.fer.augmentation import augment
 from srgan.fer.bridge import Bridge
 from srgan.fer.examples import Example
-from srgan.fer.files import own_classifier, save_classifier
+from srgan.fer.files import encode_classifier, own_classifier
 from srgan.fer.inputs import fitted_faces
-from srgan.fer.networks import build_network
+from srgan.fer.networks import FORMAT_1_NORMALISATION, build_network, normalisation
 from srgan.fer.options import Options, TrainingFaces
 from srgan.fer.preprocessing import entropy
 from srgan.fer.sets import read_set
 from srgan.fer.trials import UNTOUCHED, TestedFaces, classify
+from srgan.media.tables import Row
 from srgan.media.tensors import to_unit
-from srgan.runs.descent import Descent, Readings, should_compile, update_average, uses_bf16
+from srgan.process import ranks
+from srgan.process.devices import pick_device, send
 from srgan.runs.loop import run_task
-from srgan.runs.options import Plan
+from srgan.runs.optimisation import (
+    Metrics,
+    NotFinite,
+    Optimisation,
+    should_compile,
+    update_average,
+    uses_bf16,
+)
+from srgan.runs.options import Training
 from srgan.runs.schedule import Schedule
 from srgan.upscaling.upscaler import Upscaler
 
@@ -40,11 +47,16 @@ log = logging.getLogger(__name__)
 
 
 def train(
-    options: Options, auto_resume: bool = False, default_root: Path = Path("experiments")
+    options: Options,
+    auto_resume: bool = False,
+    default_root: Path = Path("experiments"),
+    overwrite: bool = False,
 ) -> Path:
     """Train to the end, and return the file of the classifier that validated best."""
     outputs = (options.path.experiments_root or default_root).expanduser() / ".enhanced_faces"
-    latest = run_task(options, partial(_Classification, outputs), auto_resume, default_root)
+    latest = run_task(
+        options, partial(_Classification, outputs), auto_resume, default_root, overwrite
+    )
     return latest.with_name("classifier_best_accuracy.safetensors")
 
 
@@ -55,9 +67,9 @@ def held_out_rows(options: Options, classifier: Path) -> list[Row]:
     examples = read_examples(data) if data.dataroot.expanduser().exists() else []
     if not examples or "test" not in splits.by_split(examples):
         return []
-    tested = TestedFaces(data.dataroot, examples, bridge.labels)
+    tested = TestedFaces(data.dataroot, examples, [bridge.classifier])
     guesses = classify(bridge.to(pick_device(options.device)), tested.faces)
-    return tested.rows(guesses, UNTOUCHED, "native")
+    return tested.rows(guesses, UNTOUCHED.name, "native")
 
 
 def read_examples(data: TrainingFaces) -> list[Example]:
@@ -71,7 +83,7 @@ def read_examples(data: TrainingFaces) -> list[Example]:
 
 class _Classification:
     def __init__(
-        self, outputs: Path, options: Options, device: torch.device, resumes: bool
+        self, outputs: Path, options: Options, device: torch.device, state: dict[str, Any] | None
     ) -> None:
         self.options, self.device, data = options, device, options.datasets.train
         real, synthetic, val = _choose_faces(data)
@@ -82,20 +94,28 @@ class _Classification:
             raise SrganError(f"{data.synthetic}: the real set lacks {some_of(strange)}. Remove it.")
         size = data.batch_size_per_gpu * options.train.accumulate
         self.share = BatchShare(size, ranks.rank(), ranks.count())
-        self.plan: Plan = options.train
+        self.training: Training = options.train
         if epochs := options.train.epochs:
             steps = epochs * math.ceil(len(real) / self.share.total)
-            self.plan = options.train.model_copy(update={"total_iter": steps})
+            self.training = options.train.model_copy(update={"total_iter": steps})
 
         torch.manual_seed(options.manual_seed)
-        pretrained = options.train.pretrained and not resumes
+        pretrained = options.train.pretrained and not state
         self.net = build_network(options.network, len(self.labels), pretrained).to(device)
         self.average = copy.deepcopy(self.net).eval().requires_grad_(False)
-        self.classifier = own_classifier(self.average, options.network, self.labels)
-        self.classifier.probabilities(torch.zeros(1, 3, 48, 48))  # Some networks take one size.
+        self.normalisation = normalisation(self.net)
+        if state:
+            self.normalisation = state.get("normalisation", FORMAT_1_NORMALISATION)
+        self.seen = {splits.digest(each.load()) for each in real + synthetic + val}
+        self.classifier = own_classifier(
+            self.average, options.network, self.labels, self.normalisation
+        )
+        self.classifier.probabilities(torch.zeros(1, 3, 48, 48))  # It may refuse its size.
         self.net.to(memory_format=torch.channels_last)
-        compiled = should_compile(self.plan, device, pays_on_cpu=False)
-        self.descent = Descent(self.net, options.train.optim, self.plan.clip_gradient, compiled)
+        compiled = should_compile(self.training, device, pays_on_cpu=False)
+        self.optimiser = Optimisation(
+            self.net, options.train.optim, self.training.clip_gradient, compiled
+        )
 
         upscaler = Upscaler.load(options.upscaler, device=str(device)) if options.upscaler else None
         self._fit = partial(fitted_faces, bridge=Bridge(upscaler, self.classifier), cache=outputs)
@@ -106,10 +126,10 @@ class _Classification:
 
         parameters = sum(each.numel() for each in self.net.parameters())
         self.model_name, self.best = "classifier", {"accuracy": 1}
+        extra = f" and {len(synthetic)} synthetic ones" if synthetic else ""
         self.summary = (
-            f"on {device}: {parameters:,} parameters, {len(real)} faces"
-            + f" and {len(synthetic)} synthetic ones" * bool(synthetic)
-            + f", {len(val)} to validate on"
+            f"on {device}: {parameters:,} parameters, {len(real)} faces{extra},"
+            f" {len(val)} to validate on"
         )
         self.curves: dict[str, tuple[str, ...]] = {
             "loss.png": ("loss", "gradient_norm"),
@@ -122,7 +142,7 @@ class _Classification:
         faces = torch.stack([self._fit(examples), *(degraded(copy=n) for n in range(copies))])
         return faces, torch.tensor([self.labels.index(str(each.label)) for each in examples])
 
-    def step(self, schedule: Schedule) -> Readings | None:
+    def step(self, schedule: Schedule) -> Metrics:
         options, seed = self.options, self.options.manual_seed
         rng = rng_for("expressions", seed, schedule.step, self.share.rank)
         torch.manual_seed(int(rng.integers(2**62)))  # For dropout.
@@ -130,20 +150,26 @@ class _Classification:
         chosen = self.pool[[nth_shuffled(place, len(self.pool), seed) for place in places]]
         is_degraded = rng.random(len(chosen)) < options.datasets.train.degraded_share
         versions = is_degraded * rng.integers(1, max(2, len(self.faces)), len(chosen))
-        faces = to_unit(self.faces[versions, chosen].to(self.device))
+        faces = to_unit(send(self.faces[versions, chosen], self.device))
         inputs = self.classifier.normalised(augment(faces, options.augmentation, rng))
-        batch = inputs, self.targets[chosen].to(self.device)
-        parts = list(zip(*(side.chunk(self.plan.accumulate) for side in batch), strict=True))
+        batch = inputs, send(self.targets[chosen], self.device)
+        parts = list(zip(*(side.chunk(self.training.accumulate) for side in batch), strict=True))
         rate = schedule.learning_rate(options.train.optim.lr)
-        if (readings := self.descent.step(self._loss, parts, rate)) is None:
+        for part in self.optimiser.accumulating(parts):
+            self.optimiser.backward(self._loss(part))
+        try:
+            metrics = self.optimiser.step(rate)
+        except NotFinite:  # The batch statistics have taken that batch in, and are restored.
             self.net.load_state_dict(dict(self.average.named_buffers()), strict=False)
-            return None  # The batch statistics, which had taken that batch in, are restored.
+            raise
         update_average(self.average, self.net, schedule.ema_decay())
-        return readings | {"lr": torch.tensor(rate, dtype=torch.float64)}
+        return metrics | {"lr": torch.tensor(rate, dtype=torch.float64)}
 
-    def _loss(self, part: tuple[Tensor, ...]) -> Readings:
-        with torch.autocast(self.device.type, torch.bfloat16, uses_bf16(self.plan, self.device)):
-            scores = self.descent.forward(part[0]).float()
+    def _loss(self, part: tuple[Tensor, ...]) -> Metrics:
+        with torch.autocast(
+            self.device.type, torch.bfloat16, uses_bf16(self.training, self.device)
+        ):
+            scores = self.optimiser.forward(part[0]).float()
         smoothing = self.options.train.label_smoothing
         return {"loss": F.cross_entropy(scores, part[1], label_smoothing=smoothing)}
 
@@ -159,15 +185,19 @@ class _Classification:
             scores[name] = sum(ranks.gathered(right)) / len(faces)
         return scores, None
 
-    def save_model(self, path: Path, notes: Mapping[str, str]) -> None:
-        save_classifier(path, self.average, self.options.network, self.labels, notes)
+    def encode_model(self, notes: Mapping[str, str]) -> bytes:
+        spec = self.options.network
+        return encode_classifier(
+            self.average, spec, self.labels, self.normalisation, self.seen, notes
+        )
 
     def state_dict(self) -> dict[str, Any]:
         return {
             "labels": self.labels,
+            "normalisation": self.normalisation,
             "classifier": self.net.state_dict(),
             "average": self.average.state_dict(),
-            "optimizer": self.descent.state_dict(),
+            "optimizer": self.optimiser.state_dict(),
         }
 
     def load_state_dict(self, state: dict[str, Any]) -> None:
@@ -178,7 +208,7 @@ class _Classification:
             )
         self.net.load_state_dict(state["classifier"])
         self.average.load_state_dict(state["average"])
-        self.descent.load_state_dict(state["optimizer"])
+        self.optimiser.load_state_dict(state["optimizer"])
 
 
 def _choose_faces(data: TrainingFaces) -> tuple[list[Example], list[Example], list[Example]]:

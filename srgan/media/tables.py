@@ -4,21 +4,26 @@ import csv
 import itertools
 import logging
 import re
-from collections.abc import Callable, Iterator, Mapping, Sequence
+import unicodedata
+import zipfile
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
+from functools import partial
 from pathlib import Path, PurePosixPath
-from typing import Generic, TypeVar
+from typing import Any, Generic, TextIO, TypeVar
 
 import numpy as np
 
 from srgan.errors import SrganError, first_line, some_of
-from srgan.files import atomic
+from srgan.process.files import Writer, atomic
 
 SHEET_SUFFIXES = (".xlsx", ".xlsm", ".xls", ".ods")
+MAX_TABLE_BYTES, MAX_WORKBOOK_BYTES, MAX_WORKBOOK_CELLS = 2**30, 50 * 2**20, 20_000_000
 _HEADER_WITHIN = 50  # Lines. People put titles and notes above it.
+_SAMPLE_BYTES = _LONGEST_LINE = 2**22
 
 log = logging.getLogger(__name__)
-Row = Mapping[str, object]
+Row = dict[str, Any]
 Lines = Iterator[tuple[int, list[str]]]
 Value = TypeVar("Value")
 
@@ -29,26 +34,46 @@ def read_table(path: Path, *layouts: Sequence[str]) -> Iterator[tuple[int, dict[
     The header is the first line that names every column of one of `layouts`. Headings are put in
     lower case, without spaces and underscores. Empty rows are dropped.
     """
+    if path.stat().st_size > MAX_TABLE_BYTES:
+        raise SrganError(f"{path}: over the limit of 1 GiB for a table. Split it.")
     for rows in _sheets(path) if path.suffix.lower() in SHEET_SUFFIXES else _separated(path):
-        for _, cells in itertools.islice(rows, _HEADER_WITHIN):
+        for line, cells in itertools.islice(rows, _HEADER_WITHIN):
             headings = [_heading(cell) for cell in cells]
             if any(set(columns) <= set(headings) for columns in layouts):
+                if twice := [each for each in headings if each and headings.count(each) > 1]:
+                    raise SrganError(
+                        f"{path}, line {line}: the heading {twice[0]} is there twice. Rename one."
+                    )
                 yield from _named(path, rows, headings)
                 return
     wanted = "; or ".join(", ".join(columns) for columns in layouts)
     raise SrganError(f"{path}: no header names the columns {wanted}. Add one.")
 
 
+def open_text(path: Path) -> TextIO:
+    """UTF-8, or what Excel and Notepad also write: UTF-16, and Windows-1252."""
+    from bs4 import UnicodeDammit
+
+    with path.open("rb") as file:
+        sample = file.read(_SAMPLE_BYTES)
+    if len(sample) == _SAMPLE_BYTES:
+        sample = sample[: sample.rfind(b"\n")]  # Not within a character.
+    encoding = UnicodeDammit(sample, user_encodings=["utf-8", "windows-1252"]).original_encoding
+    return path.open(encoding=encoding or "utf-8", newline="")
+
+
 def _separated(path: Path) -> Iterator[Lines]:
     """The file as each separator would split it."""
 
     def lines(separator: str) -> Lines:
-        with path.open(encoding="utf-8-sig", newline="") as file:
-            reader = csv.reader(file, delimiter=separator, skipinitialspace=True)
+        with open_text(path) as file:
+            texts = iter(partial(file.readline, _LONGEST_LINE), "")
+            unmarked = (text.removeprefix("\ufeff") for text in texts)
+            reader = csv.reader(unmarked, delimiter=separator, skipinitialspace=True)
             try:
-                yield from ((reader.line_num, [cell.strip() for cell in row]) for row in reader)
+                yield from ((reader.line_num, [_tidy(cell) for cell in row]) for row in reader)
             except UnicodeDecodeError:
-                raise SrganError(f"{path}: not UTF-8 text. Save it as CSV UTF-8.") from None
+                raise SrganError(f"{path}: mixes encodings. Save it as CSV UTF-8.") from None
             except csv.Error as error:
                 raise SrganError(
                     f"{path}, line {reader.line_num}: {error}. Check its quotes."
@@ -57,13 +82,42 @@ def _separated(path: Path) -> Iterator[Lines]:
     return map(lines, ",;\t|")
 
 
+def _tidy(cell: str) -> str:
+    """Text that looks the same is the same: any space is a plain one, and accents are composed."""
+    if cell.isascii():
+        return cell.strip()
+    return unicodedata.normalize("NFC", re.sub(r"\s", " ", cell).replace("\u200b", "")).strip()
+
+
+def _check_workbook(path: Path) -> None:
+    """A small archive can unpack to gigabytes, and one far cell makes a sheet of billions."""
+    is_large = path.stat().st_size > MAX_WORKBOOK_BYTES
+    if not is_large and zipfile.is_zipfile(path):
+        with zipfile.ZipFile(path) as book:
+            is_large = sum(each.file_size for each in book.infolist()) > MAX_WORKBOOK_BYTES
+            for name in () if is_large else book.namelist():
+                if cells := re.findall(rb'<c r="([A-Z]+)(\d+)"', book.read(name)):
+                    columns = max(_column_number(each) for each in {each for each, _ in cells})
+                    is_large |= columns * max(int(row) for _, row in cells) > MAX_WORKBOOK_CELLS
+    if is_large:
+        raise SrganError(
+            f"{path}: over the limit of {MAX_WORKBOOK_BYTES // 2**20} MiB or"
+            f" {MAX_WORKBOOK_CELLS:,} cells for a workbook. Save the table alone, as CSV."
+        )
+
+
+def _column_number(letters: bytes) -> int:
+    return sum((letter - ord("@")) * 26**place for place, letter in enumerate(letters[:-5:-1]))
+
+
 def _sheets(path: Path) -> Iterator[Lines]:
     from python_calamine import CalamineError, CalamineWorkbook
 
     try:
+        _check_workbook(path)
         book = CalamineWorkbook.from_path(path)
         sheets = [book.get_sheet_by_name(name).to_python(False) for name in book.sheet_names]
-    except CalamineError as error:
+    except (CalamineError, zipfile.BadZipFile) as error:
         raise SrganError(
             f"{path}: not a workbook ({first_line(error)}). Use a whole copy."
         ) from None
@@ -72,7 +126,7 @@ def _sheets(path: Path) -> Iterator[Lines]:
 
 
 def _text(value: object) -> str:
-    return str(int(value) if isinstance(value, float) and value.is_integer() else value).strip()
+    return _tidy(str(int(value) if isinstance(value, float) and value.is_integer() else value))
 
 
 def _named(path: Path, rows: Lines, headings: list[str]) -> Iterator[tuple[int, dict[str, str]]]:
@@ -101,12 +155,12 @@ class FileIndex(Generic[Value]):
         self._values: dict[str, Value] = {}
 
     def add(self, line: int, file: str, value: Value) -> None:
-        key = file.replace("\\", "/").removeprefix("./").casefold()
+        key = _tidy(file).replace("\\", "/").removeprefix("./").casefold()
         if not np.array_equal(self._values.setdefault(key, value), value):  # type: ignore[arg-type]
             raise SrganError(f"{self.table}, line {line}: {file} is listed twice. Keep one row.")
 
     def get(self, name: str) -> Value | None:
-        whole = PurePosixPath(name.casefold())
+        whole = PurePosixPath(_tidy(name).casefold())
         keys = (str(whole), str(whole.with_suffix("")), whole.name, whole.stem)
         return next((self._values[key] for key in keys if key in self._values), None)
 
@@ -121,27 +175,28 @@ class FileIndex(Generic[Value]):
             log.warning("%s has no row for %s.", self.table, some_of(missing))
 
 
-def check_table_name(path: Path, *inputs: Path) -> None:
+def check_table_name(path: Path) -> None:
     if path.suffix.lower() != ".csv":
         raise SrganError(f"{path}: the table's name must end in .csv.")
-    if path.resolve() in [each.resolve() for each in inputs]:
-        raise SrganError(f"{path}: is the input, and would be lost. Choose another output.")
 
 
 @contextmanager
-def table_writer(path: Path, columns: Sequence[str]) -> Iterator[Callable[[Row], object]]:
+def table_writer(
+    path: Path, columns: Sequence[str], writer: Writer = atomic
+) -> Iterator[Callable[[Row], object]]:
     """Yield a function that writes a row. Columns that a row lacks stay empty."""
     with (
-        atomic(path) as partial,
-        partial.open("w", newline="", encoding="utf-8", errors="backslashreplace") as file,
+        writer(path) as unfinished,
+        unfinished.open("w", newline="", encoding="utf-8", errors="backslashreplace") as file,
     ):
-        writer = csv.DictWriter(file, columns)
-        writer.writerow({name: _cell(name) for name in columns})
-        yield lambda row: writer.writerow({name: _cell(value) for name, value in row.items()})
+        table = csv.DictWriter(file, columns)
+        table.writerow({name: _cell(name) for name in columns})
+        yield lambda row: table.writerow({name: _cell(value) for name, value in row.items()})
 
 
-def write_table(path: Path, rows: Sequence[Row]) -> None:
-    with table_writer(path, list(dict.fromkeys(name for row in rows for name in row))) as write:
+def write_table(path: Path, rows: Sequence[Row], writer: Writer = atomic) -> None:
+    columns = list(dict.fromkeys(name for row in rows for name in row))
+    with table_writer(path, columns, writer) as write:
         for row in rows:
             write(row)
 

@@ -1,14 +1,29 @@
 """Between stored pixels and the project's convention: RGB float tensors, NCHW, in [0, 1]."""
 
 from collections.abc import Sequence
+from functools import lru_cache
 
 import numpy as np
 import torch
 from PIL import Image
 from torch import Tensor
 
+from srgan.errors import SrganError
+
 LUMA = (0.299, 0.587, 0.114)
 IMAGENET_MEAN, IMAGENET_STD = (0.485, 0.456, 0.406), (0.229, 0.224, 0.225)
+_DTYPES = (torch.uint8, torch.uint16, torch.float16, torch.bfloat16, torch.float32, torch.float64)
+
+
+def check_range(pixels: Tensor) -> None:
+    if pixels.dtype not in _DTYPES:
+        raise SrganError(
+            f"Pixels of type {pixels.dtype} have no fixed range. Use uint8, uint16 or floats."
+        )
+    if pixels.is_floating_point() and pixels.numel():
+        low, high = torch.stack(pixels.detach().aminmax()).tolist()
+        if not (low >= -0.5 and high <= 1.5):  # Room for the overshoot of resizing and of noise.
+            raise SrganError(f"Float pixels run from {low:g} to {high:g}. Scale them to [0, 1].")
 
 
 def to_unit(pixels: Tensor) -> Tensor:
@@ -31,12 +46,20 @@ def quantise(images: Tensor) -> Tensor:
 
 
 def to_grey(images: Tensor) -> Tensor:
-    return (images * images.new_tensor(LUMA).view(3, 1, 1)).sum(-3, keepdim=True)
+    return (images * _per_channel(LUMA, images.device, images.dtype)).sum(-3, keepdim=True)
 
 
 def normalise(images: Tensor, mean: Sequence[float], std: Sequence[float]) -> Tensor:
     """By one value, or one for each channel."""
-    return (images - images.new_tensor(mean).view(-1, 1, 1)) / images.new_tensor(std).view(-1, 1, 1)
+    shift, spread = (_per_channel(tuple(each), images.device, images.dtype) for each in (mean, std))
+    return (images - shift) / spread
+
+
+@lru_cache(maxsize=64)
+def _per_channel(values: tuple[float, ...], device: torch.device, dtype: torch.dtype) -> Tensor:
+    """Kept, since each copy to a GPU would wait for all the work before it."""
+    with torch.inference_mode(False):
+        return torch.tensor(values, dtype=dtype, device=device).view(-1, 1, 1)
 
 
 def to_tensor(image: Image.Image | np.ndarray) -> Tensor:

@@ -9,8 +9,8 @@ import torch
 from torch import Tensor, nn
 
 from srgan.errors import SrganError, first_line
+from srgan.weights.checkpoints import read_checkpoint
 from srgan.weights.downloads import VGG16, VGG19, fetch
-from srgan.weights.generators import read_checkpoint
 
 VggType = Literal["vgg16", "vgg19"]
 

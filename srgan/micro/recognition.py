@@ -15,7 +15,7 @@ from sklearn.preprocessing import MinMaxScaler, StandardScaler
 from sklearn.svm import SVC
 
 from srgan.errors import SrganError
-from srgan.progress import progress_bar
+from srgan.process.progress import progress_bar
 
 _RELIEF_NEIGHBOURS, _INNER_FOLDS, _FEWEST_CLIPS = 10, 3, 4
 _GRID = {"relieff__k": [25, 100], "lle__dimensions": [4, 12]}

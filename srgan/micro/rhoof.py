@@ -21,12 +21,20 @@ _FARNEBACK = {"pyr_scale": 0.5, "levels": 1, "winsize": 19, "iterations": 2}
 _FARNEBACK |= {"poly_n": 7, "poly_sigma": 1.5, "flags": 0}
 _BINS = 8
 _LASTING = 2.5  # Frames. Motion that is over sooner counts as noise in choosing where to look.
+_LEAST_CLARITY, _LEAST_MOTION = 6, 0.3
 _STRIDE = 2  # The flow is smooth, so every other pixel says it all.
 
 
 class Motion(NamedTuple):
-    apex: int
+    peak: int  # The frame that is furthest from rest, even if only by noise.
+    clarity: float  # How far the course moves, in standard deviations of its noise.
     by_region: dict[str, np.ndarray]  # Each frame's distance from rest, in percent of eye distance.
+
+    @property
+    def apex(self) -> int | None:
+        """None for a face that is still."""
+        moved = max(distances[self.peak] for distances in self.by_region.values())
+        return self.peak if self.clarity > _LEAST_CLARITY and moved > _LEAST_MOTION else None
 
 
 def optical_flow(frames: np.ndarray) -> np.ndarray:
@@ -51,7 +59,10 @@ def spot_apex(frames: np.ndarray) -> Motion:
     apex, sign = _turning_point(gaussian_filter1d(course, 1, mode="nearest"))
     at_rest = net[np.argsort(sign * course)[: max(1, len(frames) // 5)]].mean(0)
     distances = np.linalg.norm(net - at_rest, axis=2) / [weights[each].sum() for each in windows]
-    return Motion(apex, dict(zip(REGIONS, 100 / EYE_DISTANCE * distances.T, strict=True)))
+    # Second differences hold the noise, and little of a smooth rise and fall.
+    noise = np.median(abs(np.diff(course, 2))) / (0.6745 * 6**0.5)
+    clarity = float(np.ptp(gaussian_filter1d(course, 1, mode="nearest")) / (noise + 1e-30))
+    return Motion(apex, clarity, dict(zip(REGIONS, 100 / EYE_DISTANCE * distances.T, strict=True)))
 
 
 def stray_motion(frames: np.ndarray) -> float:

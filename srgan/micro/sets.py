@@ -1,7 +1,6 @@
 """Reads CASME II, SAMM, MMEW or a plain set: a sheet, checked against the frames on disk."""
 
 import dataclasses
-import os
 import re
 from collections import defaultdict
 from pathlib import Path
@@ -9,10 +8,10 @@ from typing import NamedTuple
 
 from srgan.errors import SrganError, some_of
 from srgan.fer.labels import canonical
-from srgan.media.folders import is_video
-from srgan.media.images import FORMATS
+from srgan.media.inputs import kind_of, walk
 from srgan.media.tables import SHEET_SUFFIXES, read_table, whole_number
 from srgan.micro.clips import MIN_FRAMES, Clip, open_clip
+from srgan.outputs import Outputs
 
 _PUBLISHED, _PLAIN = ("subject", "filename", "estimatedemotion"), ("subject", "clip", "label")
 
@@ -23,11 +22,15 @@ class Remark(NamedTuple):
     reason: str
 
 
-def read_clips(root: Path, sheet: Path | None = None) -> tuple[list[Clip], list[Remark]]:
+def read_clips(
+    root: Path, sheet: Path | None = None, outputs: Outputs | None = None
+) -> tuple[list[Clip], list[Remark]]:
     """The usable clips, and a remark for every repair and every clip left out."""
     if not root.is_dir():
         raise SrganError(f"{root}: no such folder. Give the folder that holds the clips.")
-    sheet, on_disk = sheet or _only_sheet(root), _clips_on_disk(root)
+    sheet, on_disk = sheet or _only_sheet(root, outputs), _clips_on_disk(root)
+    if outputs:
+        outputs.protect([sheet])
     clips: dict[Path, Clip] = {}
     remarks, named = [], set()
     for line, row in read_table(sheet, _PUBLISHED, _PLAIN):
@@ -57,9 +60,10 @@ def read_clips(root: Path, sheet: Path | None = None) -> tuple[list[Clip], list[
     return list(clips.values()), remarks
 
 
-def _only_sheet(root: Path) -> Path:
+def _only_sheet(root: Path, outputs: Outputs | None) -> Path:
     suffixes = (".csv", *SHEET_SUFFIXES)
     found = [each for each in root.glob("[!.~]*") if each.suffix.lower() in suffixes]
+    found = [each for each in found if not (outputs and outputs.knows(each))]
     if len(found) != 1:
         raise SrganError(f"{root}: holds {len(found)} sheets, not one. Name it with --sheet.")
     return found[0]
@@ -67,14 +71,12 @@ def _only_sheet(root: Path) -> Path:
 
 def _clips_on_disk(root: Path) -> dict[str, list[Path]]:
     """Videos by stem and folders of images by name, in lower case."""
-    found = defaultdict(list)
-    for parent, folders, files in os.walk(root, followlinks=True):
-        folders[:] = sorted(name for name in folders if name[0] != ".")
-        paths = [Path(parent, name) for name in sorted(files) if name[0] != "."]
-        if any(path.suffix.lower() in FORMATS for path in paths):
-            found[Path(parent).name.casefold()].append(Path(parent))
-        for path in filter(is_video, paths):
+    found: dict[str, list[Path]] = defaultdict(list)
+    for _, path in walk(root):
+        if (kind := kind_of(path)) == "video":
             found[path.stem.casefold()].append(path)
+        elif kind == "image" and path.parent not in found[path.parent.name.casefold()]:
+            found[path.parent.name.casefold()].append(path.parent)
     return dict(found)
 
 
@@ -86,7 +88,7 @@ def _subject(name: str) -> str:
 
 def _locate(root: Path, on_disk: dict[str, list[Path]], subject: str, file: str) -> Path:
     given = root / file.replace("\\", "/")
-    paths = on_disk.get((given.stem if is_video(given) else given.name).casefold(), [])
+    paths = on_disk.get((given.stem if kind_of(given) == "video" else given.name).casefold(), [])
     if given in paths:
         return given
     # CASME II gives clips of different subjects one name.

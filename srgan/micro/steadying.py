@@ -3,17 +3,16 @@
 import contextlib
 import itertools
 from collections.abc import Callable, Iterable
-from functools import partial
 
 import numpy as np
 from PIL import Image
 from torch import Tensor
 
 from srgan.errors import SrganError
-from srgan.evaluation.baselines import bicubic
 from srgan.faces.crops import Region
 from srgan.faces.detection import Face, FaceDetector, import_opencv
 from srgan.media.tensors import to_array, to_tensor
+from srgan.studies import methods
 from srgan.upscaling.upscaler import Upscaler
 
 # The steadied face is upright, with its eyes this far apart and centred at MID_EYES.
@@ -23,12 +22,11 @@ _AVERAGED_FOR_DETECTION = 5
 Treatment = Callable[[Tensor], Tensor]
 
 
-def treatments(upscaler: Upscaler | None) -> dict[str, Treatment]:
+def treatments(upscaler: Upscaler | None) -> list[methods.Method]:
     """The last is the one that the user asked for."""
-    raw: dict[str, Treatment] = {"raw": lambda frame: frame}
     if upscaler is None:
-        return raw
-    return raw | {"bicubic": partial(bicubic, scale=upscaler.scale), "enhanced": upscaler}
+        return [methods.RAW]
+    return [methods.RAW, methods.bicubic(upscaler.scale), methods.enhanced(upscaler.for_video())]
 
 
 class FaceClip:

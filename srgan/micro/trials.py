@@ -1,42 +1,48 @@
 """Measures every clip of a set under each treatment."""
 
+import time
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 import numpy as np
 
-from srgan.degradation.pipeline import degrade
-from srgan.degradation.conditions import CONDITIONS
 from srgan.data.seeding import rng_for
+from srgan.degradation.pipeline import degrade_clip
 from srgan.errors import SrganError
-from srgan.evaluation.comparison import Row
 from srgan.faces.detection import FaceDetector
-from srgan.media.tensors import to_array, to_tensor
+from srgan.media.tables import Row
 from srgan.micro.clips import Clip
 from srgan.micro.lbp_top import lbp_top, resampled
 from srgan.micro.recognition import leave_one_subject_out
 from srgan.micro.rhoof import spot_apex, stray_motion
 from srgan.micro.sets import Remark
-from srgan.micro.steadying import FaceClip, treatments
-from srgan.progress import progress_bar
-from srgan.upscaling.upscaler import Upscaler
+from srgan.micro.steadying import FaceClip
+from srgan.process.progress import progress_bar
+from srgan.studies.conditions import Condition
+from srgan.studies.methods import Method
 
 STILL_SUBJECTS, STILL_FRAMES, STILL_CONDITION = 12, 16, "noisy"
 
 
 @dataclass
 class Results:
-    rows: dict[str, list[Row]] = field(default_factory=lambda: defaultdict(list))  # By treatment.
-    stray_motion: dict[str, list[float]] = field(default_factory=lambda: defaultdict(list))
+    rows: list[Row] = field(default_factory=list)
+    stills: list[Row] = field(default_factory=list)
     remarks: list[Remark] = field(default_factory=list)
 
 
-def run_trials(clips: Sequence[Clip], upscaler: Upscaler | None, condition: str | None) -> Results:
-    """With a `condition`, the crops are first reduced and degraded."""
-    detector, methods, results = FaceDetector(), treatments(upscaler), Results()
-    scale, features = upscaler.scale if upscaler else 2, defaultdict(list)
-    stilled: set[str | None] = set()
+def run_trials(
+    clips: Sequence[Clip],
+    methods: Sequence[Method],
+    scale: int,
+    condition: Condition,
+    degrades: bool,
+) -> Results:
+    """The still clips are always reduced and degraded, and the set's own if `degrades`."""
+    detector, results = FaceDetector(), Results()
+    rows: dict[str, list[Row]] = defaultdict(list)
+    features, stilled = defaultdict(list), set[str | None]()
     with progress_bar("Measuring", len(clips)) as show:
         for number, clip in enumerate(clips):
             show(advance=1)
@@ -45,32 +51,36 @@ def run_trials(clips: Sequence[Clip], upscaler: Upscaler | None, condition: str 
             except SrganError as error:
                 results.remarks.append(Remark(clip.name, True, str(error)))
                 continue
-            crops = _degraded(face.crops, scale, condition, number) if condition else None
-            for name, treat in methods.items():
-                frames = face.steadied(treat, crops)
-                features[name].append(lbp_top(resampled(frames)).ravel())
-                results.rows[name].append(_row(clip, name, spot_apex(frames).apex))
+            crops = _degraded(face.crops, scale, condition, number) if degrades else None
+            for method in methods:
+                began = time.perf_counter()
+                frames = face.steadied(method.run, crops)
+                timing = {"ms": 1000 * (time.perf_counter() - began)}
+                features[method.key].append(lbp_top(resampled(frames)).ravel())
+                rows[method.key].append(_row(clip, method.key, spot_apex(frames).peak) | timing)
             if clip.subject not in stilled and len(stilled) < STILL_SUBJECTS:
                 stilled.add(clip.subject)
-                repeated = face.crops[:1] * STILL_FRAMES
-                still = _degraded(repeated, scale, condition or STILL_CONDITION, number)
-                for name, treat in methods.items():
-                    results.stray_motion[name].append(stray_motion(face.steadied(treat, still)))
+                still = _degraded(face.crops[:1] * STILL_FRAMES, scale, condition, number)
+                for method in methods:
+                    motion = stray_motion(face.steadied(method.run, still))
+                    results.stills.append(
+                        {"method": method.key, "unit": clip.subject, "motion": motion}
+                    )
     if not features:
         raise SrganError(f"No clip can be used. {results.remarks[0].reason}")
-    for name, rows in results.rows.items():
-        truth, subjects = ([row[key] for row in rows] for key in ("truth", "subject"))
-        guesses = leave_one_subject_out(np.stack(features[name]), truth, subjects)
-        for row, guess in zip(rows, guesses, strict=True):
-            row |= {"label": guess, "correct": int(guess == row["truth"])}
+    for key, own in rows.items():
+        truth, subjects = ([row[name] for row in own] for name in ("truth", "subject"))
+        guesses = leave_one_subject_out(np.stack(features[key]), truth, subjects)
+        for row, guess in zip(own, guesses, strict=True):
+            results.rows.append(row | {"label": guess, "correct": int(guess == row["truth"])})
     return results
 
 
-def _degraded(crops: list[np.ndarray], scale: int, condition: str, seed: int) -> list[np.ndarray]:
-    rng = rng_for("clip", seed)
-    return [
-        to_array(degrade(to_tensor(crop), scale, CONDITIONS[condition], rng)[0]) for crop in crops
-    ]
+def _degraded(
+    crops: list[np.ndarray], scale: int, condition: Condition, seed: int
+) -> list[np.ndarray]:
+    assert condition.damage
+    return list(degrade_clip(np.stack(crops), scale, condition.damage, rng_for("clip", seed))[0])
 
 
 def _row(clip: Clip, method: str, apex: int) -> Row:

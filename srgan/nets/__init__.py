@@ -1,11 +1,12 @@
-"""Pure PyTorch modules: the generators and the critic."""
+"""Networks. Each architecture is a module with a `Spec`, and a line in this table."""
 
-from srgan.nets.compact import CompactNet
-from srgan.nets.specs import GeneratorSpec, SwinIRSpec
-from srgan.nets.swinir import SwinIR
+from srgan.nets import compact, swinir
+from srgan.nets.spec import Network, Spec
 
-Generator = SwinIR | CompactNet
+__all__ = ["ARCHITECTURES", "Network", "Spec"]
 
-
-def build_generator(spec: GeneratorSpec) -> Generator:
-    return SwinIR(spec) if isinstance(spec, SwinIRSpec) else CompactNet(spec)
+# By their `type` in options and weights files. Anyone else's network comes through `nets.foreign`.
+ARCHITECTURES: dict[str, type[Spec]] = {
+    "SwinIR": swinir.SwinIRSpec,
+    "SRVGGNetCompact": compact.CompactSpec,
+}

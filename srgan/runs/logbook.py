@@ -1,6 +1,7 @@
 """What a run records: `metrics.jsonl`, TensorBoard events, pictures and curves."""
 
 import json
+import logging
 from collections import defaultdict
 from collections.abc import Iterable, Mapping
 from pathlib import Path
@@ -11,9 +12,10 @@ import torch
 from PIL import Image
 from torch import Tensor
 
-from srgan.files import atomic
 from srgan.media.images import from_pil, write_image
+from srgan.process.files import atomic
 
+log = logging.getLogger(__name__)
 Line = dict[str, Any]
 
 
@@ -21,7 +23,7 @@ class Logbook:
     def __init__(self, folder: Path, use_tensorboard: bool, resumed_at: int | None) -> None:
         self.folder, self.path = folder, folder / "metrics.jsonl"
         self.lines: list[Line] = []
-        self._readings: dict[str, list[Tensor]] = defaultdict(list)
+        self._metrics: dict[str, list[Tensor]] = defaultdict(list)
         self._board = None
         if use_tensorboard:
             from torch.utils.tensorboard import SummaryWriter
@@ -34,19 +36,23 @@ class Logbook:
 
     def _rewind(self, step: int) -> None:
         """Drop the steps that are about to be taken again, and any line that a kill cut short."""
-        whole = self.path.read_text().split("\n")[:-1] if self.path.exists() else []
-        self.lines = [line for line in map(json.loads, whole) if line["step"] <= step]
+        for text in self.path.read_bytes().split(b"\n")[:-1] if self.path.exists() else []:
+            try:
+                if (line := json.loads(text))["step"] <= step:
+                    self.lines.append(line)
+            except (ValueError, LookupError, TypeError):
+                log.warning("%s: a damaged line is dropped.", self.path)
         with atomic(self.path) as partial:
             partial.write_text("".join(json.dumps(line) + "\n" for line in self.lines))
 
-    def note(self, readings: dict[str, Tensor]) -> None:
-        for name, value in readings.items():
-            self._readings[name].append(value)
+    def note(self, metrics: dict[str, Tensor]) -> None:
+        for name, value in metrics.items():
+            self._metrics[name].append(value)
 
     def write_means(self, step: int, extra: Line) -> Line:
         """Write one line for the steps noted since the last such line."""
-        means = {name: torch.stack(values).mean().item() for name, values in self._readings.items()}
-        self._readings.clear()
+        means = {name: torch.stack(values).mean().item() for name, values in self._metrics.items()}
+        self._metrics.clear()
         self.write(step, means | extra)
         return means
 
@@ -81,8 +87,11 @@ class Logbook:
                     panel.legend()
                 panel.set_ylabel(name)
             axes[-1].set_xlabel("step")
-            with atomic(self.folder / file) as partial:
-                figure.savefig(partial)
+            try:
+                with atomic(self.folder / file) as partial:
+                    figure.savefig(partial)
+            except PermissionError:  # On Windows, a viewer that shows a file holds it.
+                log.warning("%s is in use, and is not redrawn.", self.folder / file)
 
     def _series(self, name: str) -> list[tuple[float, ...]]:
         points = [(line["step"], line[name]) for line in self.lines if name in line]

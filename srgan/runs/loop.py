@@ -2,28 +2,29 @@
 
 import logging
 import time
-from collections.abc import Callable, Mapping
-from contextlib import ExitStack, closing
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import ExitStack, closing, contextmanager
 from datetime import timedelta
 from pathlib import Path
 from typing import Any, Protocol, TypeVar
 
 import torch
-import yaml
 from PIL import Image
 
-from srgan import ranks
-from srgan.devices import pick_device
 from srgan.errors import SrganError
-from srgan.interrupts import deferred_signals
-from srgan.progress import progress_bar
+from srgan.process import ranks
+from srgan.process.devices import pick_device
+from srgan.process.files import atomic
+from srgan.process.interrupts import deferred_signals
+from srgan.process.progress import progress_bar
 from srgan.runs import resuming
-from srgan.runs.descent import Readings
+from srgan.runs.forecast import Forecast
 from srgan.runs.logbook import Logbook
-from srgan.runs.options import Plan, RunOptions
+from srgan.runs.optimisation import Metrics, NotFinite
+from srgan.runs.options import RunOptions, Training
 from srgan.runs.run_folder import RunFolder, State
 from srgan.runs.schedule import Schedule
-from srgan.weights.generators import read_notes
+from srgan.weights.checkpoints import read_notes
 
 MAX_SKIPPED_IN_A_ROW = 10
 
@@ -32,62 +33,80 @@ Options = TypeVar("Options", bound=RunOptions)
 
 
 class Task(Protocol):
-    plan: Plan
+    training: Training
     model_name: str  # Its files are `models/<model_name>_latest.safetensors` and the like.
     summary: str
     best: dict[str, int]  # Scores whose best model is kept: 1 if higher is better, else -1.
     curves: dict[str, tuple[str, ...]]  # Picture files, and the values that each plots.
 
-    def step(self, schedule: Schedule) -> Readings | None:
-        """None if the loss was not finite."""
+    def step(self, schedule: Schedule) -> Metrics:
+        """Raises `NotFinite` if it had to be skipped."""
 
     def validate(self, step: int, folder: Path) -> tuple[dict[str, float], Image.Image | None]:
         """Scores, and a picture. Every rank takes part."""
 
-    def save_model(self, path: Path, notes: Mapping[str, str]) -> None: ...
+    def encode_model(self, notes: Mapping[str, str]) -> bytes: ...
     def state_dict(self) -> dict[str, Any]: ...
     def load_state_dict(self, state: dict[str, Any]) -> None: ...
 
 
 def run_task(
     options: Options,
-    build: Callable[[Options, torch.device, bool], Task],
+    build: Callable[[Options, torch.device, State | None], Task],
     auto_resume: bool,
     default_root: Path,
+    overwrite: bool = False,
+    settle: Callable[[Options], Options] = lambda options: options,
 ) -> Path:
     """Train to the end, and return the model's file. A signal saves, then raises SystemExit.
 
-    `build` is also told whether the run resumes. Under `torchrun`, rank 0 alone touches the folder.
+    `build` also gets the task's own state, if the run resumes. `settle` fills in a new run's options
+    from the files that it starts from. Under `torchrun`, rank 0 alone touches the folder.
     """
     folder, device = resuming.run_folder(options, default_root), pick_device(options.device)
-    torch.backends.cudnn.benchmark = True
     with ranks.joined(device, options.dist_params.backend), ExitStack() as stack:
+        stack.enter_context(_own_torch_settings(device))
         state = None
         if ranks.rank() == 0:
             stack.enter_context(folder.locked())
-            if state := resuming.find_state(options, folder, auto_resume):
-                resuming.reconcile(options, state, folder)
-        state = ranks.from_first(state)
+            state = resuming.find_state(options, folder, auto_resume)
+            folder.check_free(resuming.data_paths(options), overwrite, resumes=bool(state))
+        asked, state = options, ranks.from_first(state)
+        options = resuming.reconcile(options, state, folder) if state else settle(options)
         started_in = Path(state["started_in"]) if state else Path.cwd()
         # Everything that can refuse the run comes before the folder is touched.
-        task = build(resuming.with_anchored_data(options, started_in), device, state is not None)
-        loop = _Loop(options, task, folder, started_in, state)
+        anchored = resuming.with_anchored_data(options, started_in)
+        task = build(anchored, device, state and state["learner"])
+        loop = _Loop(options, asked, task, folder, started_in, state)
         with closing(loop.logbook):
             loop.run()
     return loop.model_file("latest")
+
+
+@contextmanager
+def _own_torch_settings(device: torch.device) -> Iterator[None]:
+    """A program that calls the trainer gets its randomness and its settings back."""
+    before, torch.backends.cudnn.benchmark = torch.backends.cudnn.benchmark, True
+    try:
+        with torch.random.fork_rng(devices=[device] if device.type == "cuda" else []):
+            yield
+    finally:
+        torch.backends.cudnn.benchmark = before
 
 
 class _Loop:
     def __init__(
         self,
         options: RunOptions,
+        asked: RunOptions,
         task: Task,
         folder: RunFolder,
         started_in: Path,
         state: State | None,
     ) -> None:
         self.options, self.task, self.folder, self.started_in = options, task, folder, started_in
-        self.schedule, self.skipped, self.writes = Schedule(task.plan), 0, ranks.rank() == 0
+        self.asked = asked  # Before anything was filled in: what a resume is compared with.
+        self.schedule, self.skipped, self.writes = Schedule(task.training), 0, ranks.rank() == 0
         if state:
             task.load_state_dict(state["learner"])
             self.schedule.load_state_dict(state["schedule"])
@@ -96,10 +115,7 @@ class _Loop:
         if self.writes:
             if not state:
                 folder.start_anew()
-            folder.path.mkdir(exist_ok=True)
-            values = options.model_dump(mode="json")
-            recipe = yaml.safe_dump(values, sort_keys=False, allow_unicode=True)
-            (folder.path / "options.yml").write_text(recipe, encoding="utf-8")
+            folder.write_options(options.model_dump(mode="json"))
         self.logbook = Logbook(
             folder.path,
             use_tensorboard=self.writes and options.logger.use_tb_logger,
@@ -111,10 +127,14 @@ class _Loop:
 
     def run(self) -> None:
         options, schedule = self.options, self.schedule
-        among = f" {ranks.count()} ranks." * (ranks.count() > 1)
+        among = f" {ranks.count()} ranks." if ranks.count() > 1 else ""
         self._say("Training %s %s.%s", options.name, self.task.summary, among)
         with deferred_signals() as signals, progress_bar(options.name, 1) as show:
-            finished, skipped_in_a_row = self._begin(), 0
+            finished, skipped_in_a_row, forecast = (
+                self._begin(),
+                0,
+                Forecast(schedule, options.quicker),
+            )
             while not finished:
                 if signal := int(ranks.largest(signals[0] if signals else 0)):
                     self._save()
@@ -122,11 +142,13 @@ class _Loop:
                         "Stopped and saved at step %d. Continue with --auto_resume.", schedule.step
                     )
                     raise SystemExit(128 + signal)
-                readings = self.task.step(schedule)
+                try:
+                    metrics, skipped_in_a_row = self.task.step(schedule), 0
+                except NotFinite:
+                    metrics, skipped_in_a_row = {}, skipped_in_a_row + 1
+                    self.skipped += 1
                 schedule.advance()
                 finished = schedule.progress >= 1
-                self.skipped += readings is None
-                skipped_in_a_row = skipped_in_a_row + 1 if readings is None else 0
                 if skipped_in_a_row >= (2 if finished else MAX_SKIPPED_IN_A_ROW):
                     raise SrganError(
                         f"{self.folder.path}: the loss was not finite for {skipped_in_a_row} steps"
@@ -134,7 +156,8 @@ class _Loop:
                         " the learning rate, and use --auto_resume."
                     )
                 if self.writes:
-                    self.logbook.note(readings or {})
+                    self.logbook.note(metrics)
+                    forecast.after_step()
                     show(completed=schedule.progress, description=f"step {schedule.step}")
                     if finished or self._due(options.logger.print_freq):
                         self._log_losses()
@@ -173,10 +196,10 @@ class _Loop:
         schedule = self.schedule
         extra = {"seconds": round(schedule.seconds, 1), "skipped": self.skipped}
         means = self.logbook.write_means(schedule.step, extra)
-        left = timedelta(seconds=round(schedule.seconds * (1 / max(schedule.progress, 1e-6) - 1)))
-        readings = "  ".join(f"{name} {value:.4g}" for name, value in means.items())
-        skipped = f"  skipped {self.skipped}" * bool(self.skipped)
-        log.info("step %d  %s left  %s%s", schedule.step, left, readings, skipped)
+        left = timedelta(seconds=round(min(schedule.seconds_left, 1e12)))
+        metrics = "  ".join(f"{name} {value:.4g}" for name, value in means.items())
+        skipped = f"  skipped {self.skipped}" if self.skipped else ""
+        log.info("step %d  %s left  %s%s", schedule.step, left, metrics, skipped)
 
     def _save(self) -> None:
         if not self.writes:
@@ -187,6 +210,7 @@ class _Loop:
             self._save_model(step, {})
         state = {
             "options": self.options.model_dump(mode="json"),
+            "asked": self.asked.model_dump(mode="json"),
             "started_in": str(self.started_in),
             "learner": self.task.state_dict(),
             "schedule": self.schedule.state_dict(),
@@ -197,7 +221,17 @@ class _Loop:
     def _save_model(self, kind: object, scores: dict[str, float]) -> None:
         notes = {"recipe": self.options.model_dump_json(), "step": str(self.schedule.step)}
         notes |= {name: str(value) for name, value in scores.items()}
-        self.task.save_model(self.model_file(kind), notes)
+        with atomic(self.model_file(kind), durable=True) as partial:
+            partial.write_bytes(self.task.encode_model(notes))
+
+    def _best_so_far(self, name: str) -> float | None:
+        if not (path := self.model_file(f"best_{name}")).exists():
+            return None
+        try:
+            return float(read_notes(path)[name])
+        except (SrganError, KeyError, ValueError):
+            log.warning("%s is damaged, and is replaced.", path)
+            return None
 
     def _validate(self) -> None:
         step = self.schedule.step
@@ -206,8 +240,8 @@ class _Loop:
             return
         judged = [name for name in self.task.best if name in scores]
         for name in judged:
-            best, sign = self.model_file(f"best_{name}"), self.task.best[name]
-            if not best.exists() or sign * scores[name] > sign * float(read_notes(best)[name]):
+            best, sign = self._best_so_far(name), self.task.best[name]
+            if best is None or sign * scores[name] > sign * best:
                 self._save_model(f"best_{name}", {name: scores[name]})
         if picture:
             self.logbook.picture(step, picture)

@@ -13,7 +13,7 @@ from pydantic import (
     model_validator,
 )
 
-from srgan.schema import Section, TypedSection
+from srgan.schema import Section, Seed, TypedSection
 
 Beta = Annotated[float, Field(ge=0, lt=1)]
 OptimiserName = Literal["SOAP", "Adam", "AdamW", "Adamax", "SGD", "ASGD", "RMSprop", "Rprop"]
@@ -85,12 +85,12 @@ class Scheduler(TypedSection):
         return self
 
 
-class Plan(Section):
-    total_iter: PositiveInt = 100_000
+class Training(Section):
+    total_iter: Annotated[int, Field(gt=0, le=10**12)] = 100_000
     """Steps."""
     max_minutes: PositiveFloat | None = None
     """Fit the schedule and its phases to this much wall-clock time instead of `total_iter`."""
-    accumulate: PositiveInt = 1
+    accumulate: Annotated[int, Field(gt=0, le=1024)] = 1
     """Batches whose gradients make one step: a larger batch in the memory of a small one."""
     warmup_iter: Annotated[int, Field(ge=-1)] = 30
     """Steps over which the rate rises to its peak; 0 or -1 for none."""
@@ -125,6 +125,7 @@ class Distribution(Section):
 
 
 class RunOptions(Section):
+    quicker: ClassVar[str] = "--force_yml train:max_minutes=10 sets the time."  # For a long run.
     # Keys that shape the saved tensors, so that a resumed run cannot change them.
     fixed: ClassVar[tuple[str, ...]] = ()
     debug: ClassVar[dict[str, Any]] = {
@@ -135,12 +136,12 @@ class RunOptions(Section):
 
     name: Annotated[str, Field(coerce_numbers_to_str=True)]
     """Name of the run folder. By default that of the options file."""
-    manual_seed: NonNegativeInt = 0
+    manual_seed: Seed = 0
     """All randomness follows from it and the step."""
     device: str = "auto"
     """`auto` (CUDA, then MPS, then the CPU), or a PyTorch device name."""
     path: RunPaths = RunPaths()
-    train: Plan = Plan()
+    train: Training = Training()
     val: Checks = Checks()
     logger: Logger = Logger()
     dist_params: Distribution = Distribution()

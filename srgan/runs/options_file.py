@@ -2,21 +2,20 @@
 
 import copy
 import difflib
-import re
 from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any, TypeVar
 
-import yaml
-from pydantic import ValidationError
+from pydantic import BaseModel, ValidationError, create_model
 from pydantic_core import ErrorDetails
 
-from srgan.errors import SrganError, first_line
-from srgan.nets.specs import SPECS
+from srgan.errors import SrganError
 from srgan.runs.options import RunOptions
 from srgan.runs.options_reference import option_keys
+from srgan.runs.yaml_text import parse_yaml, read_yaml
 
 Options = TypeVar("Options", bound=RunOptions)
+Part = TypeVar("Part", bound=BaseModel)
 Layer = tuple[str, dict[str, Any]]  # Where some values came from, and those values.
 
 _PACKAGE = Path(__file__).parents[1]
@@ -24,6 +23,7 @@ _PACKAGE = Path(__file__).parents[1]
 RECIPES = _PACKAGE / "recipes" if (_PACKAGE / "recipes").is_dir() else _PACKAGE.parent / "options"
 # Values that are replaced, not merged.
 _TABLES = ("kernels", "downsamplers", "resamplers", "demosaicing", "codecs", "layer_weights")
+_START_FROM_WEIGHTS = "Start from `extends: x2`, with your weights as path:pretrain_network_g."
 _LENGTHS = ("total_iter", "epochs", "max_minutes")  # Of these, the one given last counts.
 
 
@@ -48,25 +48,30 @@ def read_options(
     try:
         return schema.model_validate(translate(values))
     except ValidationError as error:
-        faults = dict.fromkeys(_explain(fault, schema, layers, path) for fault in error.errors())
-        raise SrganError(" ".join(faults)) from None
+        raise _explained(error, schema, layers, path) from None
     except ValueError as error:
         raise SrganError(f"{path}: {error}.") from None
 
 
-class _Loader(yaml.SafeLoader):
-    def construct_mapping(self, node: yaml.MappingNode, deep: bool = False) -> dict[Any, Any]:
-        names = [key.value for key, _ in node.value]
-        for position, (key, _) in enumerate(node.value):
-            if key.value in names[:position]:
-                raise yaml.MarkedYAMLError(None, None, f"{key.value} appears twice", key.start_mark)
-        return super().construct_mapping(node, deep)
+def read_section(schema: type[Part], key: str, path: Path) -> Part:
+    """One section of any kind of options file, with what the file extends."""
+    layers, values = _read_layers(path, ()), dict[str, Any]()
+    for _, layer in layers:
+        values = merge(values, layer)
+    if not values.get(key) and not values.keys() & {"datasets", "train"}:
+        raise SrganError(f"{path}: has no {key} section. Add one: see docs/options.md.")
+    whole = create_model("Whole", **{key: (schema, ...)})  # type: ignore[call-overload]
+    try:
+        return getattr(whole.model_validate({key: values.get(key) or {}}), key)
+    except ValidationError as error:
+        raise _explained(error, whole, layers, path) from None
 
 
-# YAML 1.1 reads 1e-4 as text, for want of a point.
-_Loader.add_implicit_resolver(
-    "tag:yaml.org,2002:float", re.compile(r"[-+]?\d+\.?\d*[eE][-+]?\d+$"), list("-+0123456789")
-)
+def _explained(
+    error: ValidationError, schema: type[BaseModel], layers: list[Layer], path: Path
+) -> SrganError:
+    faults = dict.fromkeys(_explain(fault, schema, layers, path) for fault in error.errors())
+    return SrganError(" ".join(faults))
 
 
 def _locate(name: str, beside: Path) -> Path:
@@ -78,18 +83,20 @@ def _locate(name: str, beside: Path) -> Path:
 
 
 def _read_layers(path: Path, extended_by: tuple[Path, ...]) -> list[Layer]:
-    if path.resolve() in extended_by:
+    if path.resolve() in extended_by or len(extended_by) > 50:
         raise SrganError(f"{path}: extends itself. Remove the circle of `extends` keys.")
-    try:
-        values = yaml.load(path.read_bytes(), _Loader)
-    except yaml.MarkedYAMLError as error:
-        line = f", line {error.problem_mark.line + 1}" if error.problem_mark else ""
-        raise SrganError(f"{path}{line}: {error.problem}. Correct the YAML there.") from None
-    except (yaml.YAMLError, ValueError) as error:
-        raise SrganError(f"{path}: not YAML in UTF-8 ({first_line(error)}). Save it so.") from None
+    if path.suffix.lower() == ".toml":
+        raise SrganError(
+            f"{path}: TOML, as neosr has it, and srgan reads YAML. {_START_FROM_WEIGHTS}"
+        )
+    values = read_yaml(path)
     if not isinstance(values, dict):
         raise SrganError(f"{path}: holds no `key: value` lines. Start with `extends: x2`.")
     values = {"name": path.stem} | values  # A run never takes the name of the recipe it extends.
+    if "netG" in values:
+        raise SrganError(
+            f"{path}: KAIR's options, which srgan does not read. {_START_FROM_WEIGHTS}"
+        )
     if (base := values.pop("extends", None)) is None:
         return [(str(path), values)]
     below = _read_layers(_locate(str(base), path.parent), (*extended_by, path.resolve()))
@@ -101,8 +108,8 @@ def _parse_override(text: str) -> dict[str, Any]:
     if not equals:
         raise SrganError(f"--force_yml {text}: write key=value, such as train:total_iter=1000.")
     try:
-        value = yaml.load(raw, _Loader)
-    except (yaml.YAMLError, ValueError):
+        value = parse_yaml(raw, "--force_yml", keys.rpartition(":")[2])
+    except SrganError:
         value = raw
     if isinstance(value, str | dict) and not raw.startswith(("'", '"', "{")):
         value = raw  # A path stays whole, whatever YAML makes of its # or colon.
@@ -125,8 +132,8 @@ def merge(base: dict[str, Any], changes: dict[str, Any]) -> dict[str, Any]:
     return merged
 
 
-def _explain(fault: ErrorDetails, schema: type[RunOptions], layers: list[Layer], path: Path) -> str:
-    keys = [key for key in fault["loc"] if isinstance(key, str) and key not in SPECS]
+def _explain(fault: ErrorDetails, schema: type[BaseModel], layers: list[Layer], path: Path) -> str:
+    keys = [key for key in fault["loc"] if isinstance(key, str) and "[" not in key]
     origin = next((name for name, values in reversed(layers) if _holds(values, keys)), path)
     problem = fault["msg"].removeprefix("Value error, ")
     if not keys:
@@ -144,6 +151,8 @@ def _holds(values: Any, keys: list[str]) -> bool:
 
 
 def _suggest(keys: list[str], valid: list[tuple[str, ...]]) -> str:
+    if not any(list(key[:-1]) == keys[:-1] for key in valid):
+        return "See docs/options.md."  # Within a list, or under a name of the user's own.
     known = sorted({*valid, ("extends",)} - {tuple(keys)}, key=lambda key: (len(key), key))
     siblings = [key[-1] for key in known if list(key[:-1]) == keys[:-1]]
     elsewhere = [key for key in known if key[-1] == keys[-1]]

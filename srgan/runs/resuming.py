@@ -7,10 +7,12 @@ from typing import Any, TypeVar
 
 from pydantic import ValidationError
 
-from srgan.errors import SrganError
+from srgan.errors import SrganError, some_of
+from srgan.process import ranks
+from srgan.process.user_code import names_code
 from srgan.runs.options import RunOptions
 from srgan.runs.run_folder import RunFolder, State, checked_state
-from srgan.weights.generators import read_checkpoint
+from srgan.weights.checkpoints import read_checkpoint
 
 log = logging.getLogger(__name__)
 Options = TypeVar("Options", bound=RunOptions)
@@ -34,14 +36,26 @@ def find_state(options: RunOptions, folder: RunFolder, auto_resume: bool) -> Sta
     return state
 
 
-def reconcile(options: RunOptions, state: State, folder: RunFolder) -> None:
-    """Say which edits since the run stopped are applied, and refuse those that cannot be."""
+def reconcile(options: Options, state: State, folder: RunFolder) -> Options:
+    """The options to go on with. Edits since the run stopped are announced, or refused."""
     try:
-        earlier = type(options).model_validate(state["options"])
+        used, asked = (
+            type(options).model_validate(state.get(key, state["options"])).model_dump(mode="json")
+            for key in ("options", "asked")
+        )
     except ValidationError:
         raise SrganError(f"{folder.path}: is another kind of run. Choose another name.") from None
-    before = dict(_flatten(earlier.model_dump(mode="json")))
-    now = dict(_flatten(options.model_dump(mode="json")))
+    values = options.model_dump(mode="json")
+    named = values["path"].get("pretrain_network_g")
+    for key in (key for key in values if key.startswith("network_")):
+        # The run's networks may have come from its pretrained file, or from a packaged recipe as an
+        # earlier release had it. Only the user's own options may name code to run.
+        is_unedited = values[key] == asked[key] or "asked" not in state
+        if is_unedited and (not names_code(kind := used[key]["type"]) or kind == named):
+            if values[key] != asked[key]:
+                log.warning("The run keeps its own %s, which differs from these options'.", key)
+            values[key] = used[key]
+    before, now = dict(_flatten(used)), dict(_flatten(values))
     edits = {
         key: f"{key} from {before.get(key)} to {now.get(key)}"
         for key in sorted(before.keys() | now.keys())
@@ -52,8 +66,15 @@ def reconcile(options: RunOptions, state: State, folder: RunFolder) -> None:
             f"{folder.path}: a resumed run cannot change {', '.join(refused)}."
             " Undo that, or start a run under another name."
         )
-    for edit in edits.values():
-        log.info("Applying the change of %s.", edit)
+    if edits and ranks.rank() == 0:
+        log.info("Applying the change of %s.", some_of(list(edits.values()), 12))
+    return type(options).model_validate(values)
+
+
+def data_paths(options: RunOptions) -> list[Path]:
+    values = _flatten(options.model_dump().get("datasets", {}))
+    listed = (value if isinstance(value, tuple) else (value,) for _, value in values)
+    return [each.expanduser() for own in listed for each in own if isinstance(each, Path)]
 
 
 def with_anchored_data(options: Options, started_in: Path) -> Options:

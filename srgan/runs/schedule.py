@@ -4,13 +4,13 @@ import itertools
 import math
 import time
 
-from srgan import ranks
-from srgan.runs.options import Plan
+from srgan.process import ranks
+from srgan.runs.options import Training
 
 
 class Schedule:
-    def __init__(self, plan: Plan) -> None:
-        self.plan = plan
+    def __init__(self, training: Training) -> None:
+        self.training = training
         self.step = 0  # Steps finished.
         self.progress = 0.0  # From 0 before the first step to 1 after the last.
         self.reserved_seconds = 0.0  # Kept back from a time budget for the last validation.
@@ -24,29 +24,42 @@ class Schedule:
 
     @property
     def is_last_step(self) -> bool:
-        return self.plan.max_minutes is None and self.step + 1 == self.plan.total_iter
+        return self.training.max_minutes is None and self.step + 1 == self.training.total_iter
+
+    @property
+    def seconds_left(self) -> float:
+        return (self.seconds - self._first_seconds) * (1 / max(self.progress, 1e-9) - 1)
+
+    def has_reached(self, start: float) -> bool:
+        """Whether a phase has begun that starts at this share. The shortest run has every phase."""
+        return self.progress >= start or self.is_last_step
+
+    def ramp(self, start: float, length: float) -> float:
+        """From 0 at `start` to 1, over the share `length` of the rest of the run."""
+        within = max(0, self.progress - start) / (1 - start)
+        return min(1, within / length) if length else 1
 
     def start_stepping(self, reserved_seconds: float) -> None:
         self._first_seconds, self.reserved_seconds = self.seconds, reserved_seconds
 
     def advance(self, steps: int = 1) -> None:
         self.step += steps
-        if self.plan.max_minutes is None:
-            self.progress = min(1, self.step / self.plan.total_iter)
+        if self.training.max_minutes is None:
+            self.progress = min(1, self.step / self.training.total_iter)
         elif self.step:  # However short the budget, zero steps is not a run.
-            budget = 60 * self.plan.max_minutes
+            budget = 60 * self.training.max_minutes
             stepping = max(budget - self._first_seconds - self.reserved_seconds, budget / 4)
             # Each rank has its own clock, and all must agree on the phase.
             self.progress = ranks.largest(min(1, (self.seconds - self._first_seconds) / stepping))
 
     def learning_rate(self, peak: float) -> float:
-        return self._decayed(peak) * min(1, (self.step + 1) / max(self.plan.warmup_iter, 1))
+        return self._decayed(peak) * min(1, (self.step + 1) / max(self.training.warmup_iter, 1))
 
     def _decayed(self, peak: float) -> float:
-        options = self.plan.scheduler
+        options = self.training.scheduler
         if options.type == "LinearDecay":
             return peak * min(1, (1 - self.progress) / (1 - options.hold))
-        now = self.progress * self.plan.total_iter if self.plan.max_minutes else self.step
+        now = self.progress * self.training.total_iter if self.training.max_minutes else self.step
         if options.type == "CosineAnnealingRestartLR":
             ends = itertools.accumulate(options.periods)
             for end, period, weight in zip(
@@ -63,7 +76,7 @@ class Schedule:
 
     def ema_decay(self) -> float:
         """Low at first, so that the average soon forgets the untrained network."""
-        return min(self.plan.ema_decay, self.step / (self.step + 20))
+        return min(self.training.ema_decay, self.step / (self.step + 20))
 
     def state_dict(self) -> dict[str, float]:
         return {

@@ -29,7 +29,9 @@ class Soap(torch.optim.Optimizer):
     def step(self) -> None:  # type: ignore[override]
         for group in self.param_groups:
             parameters = group["params"]
-            gradient = torch.stack([parameter.grad for parameter in parameters])
+            gradient = torch.stack(
+                [torch.zeros_like(each) if each.grad is None else each.grad for each in parameters]
+            )
             stacked_shape = gradient.shape
             if gradient.ndim == 5:  # A convolution's axes are outputs, inputs and taps.
                 gradient = gradient.flatten(3)

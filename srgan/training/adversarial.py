@@ -7,7 +7,7 @@ import torch.nn.functional as F
 from torch import Tensor, nn
 
 from srgan.nets.critics import PatchCritic, UNetCritic, VggStyleCritic
-from srgan.runs.descent import Readings
+from srgan.runs.optimisation import Metrics
 from srgan.training.options import Critic, GanOptions
 
 
@@ -44,16 +44,16 @@ class CriticObjective(nn.Module):
         with torch.autocast(images.device.type, torch.bfloat16, enabled=self.bf16):
             return self.critic(images).float()
 
-    def forward(self, real: Tensor, fake: Tensor, mix: Tensor) -> Readings:
+    def forward(self, real: Tensor, fake: Tensor, mix: Tensor) -> Metrics:
         on_real, on_fake = self.scores(real), self.scores(fake)
         loss = self._against(on_real, True) + self._against(on_fake, False)
-        readings = {"loss": loss, "wasserstein": on_real.mean() - on_fake.mean()}
+        metrics = {"loss": loss, "wasserstein": on_real.mean() - on_fake.mean()}
         if self.options.is_penalised:
             norms = gradient_norms(self.scores, real, fake, mix)
             penalty = (norms - 1).square().mean()
-            readings["loss"] = loss + self.options.penalty_weight * penalty
-            readings |= {"gradient_penalty": penalty, "critic_gradient_norm": norms.mean()}
-        return readings
+            metrics["loss"] = loss + self.options.penalty_weight * penalty
+            metrics |= {"gradient_penalty": penalty, "critic_gradient_norm": norms.mean()}
+        return metrics
 
     def generator_loss(self, fake: Tensor) -> Tensor:
         scores = self.scores(fake)

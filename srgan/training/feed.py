@@ -8,11 +8,11 @@ import torch
 from torch import Tensor
 from torch.utils.data import DataLoader
 
-from srgan import ranks
 from srgan.data.patches import PatchBatches
 from srgan.data.seeding import BatchShare
 from srgan.errors import SrganError
 from srgan.media.tensors import to_unit
+from srgan.process import ranks
 from srgan.training.options import Options
 
 Pair = tuple[Tensor, Tensor]
@@ -28,7 +28,12 @@ class Feed:
         size = options.datasets.train.batch_size_per_gpu * options.train.accumulate
         self.share = BatchShare(size, ranks.rank(), ranks.count())
         self.batches = PatchBatches(
-            options.datasets.train, options.degradation, options.scale, options.manual_seed, self.share, workers
+            options.datasets.train,
+            options.degradation,
+            options.scale,
+            options.manual_seed,
+            self.share,
+            workers,
         )
 
     def pairs(self, first: int) -> Iterator[list[Pair]]:
@@ -36,19 +41,19 @@ class Feed:
 
         A batch depends on the seed and its number alone.
         """
-        options = self.options
+        options, pinned = self.options, self.device.type == "cuda"
         loader = DataLoader(
             self.batches,
             batch_size=None,
             sampler=range(first, 2**62),
             num_workers=self.workers,
-            pin_memory=self.device.type == "cuda",
+            pin_memory=pinned,
             worker_init_fn=_leave_signals_to_the_trainer,
         )
         for batch in loader:
             if isinstance(batch, SrganError):
                 raise batch
-            sides = (to_unit(side.to(self.device, non_blocking=True)) for side in batch)
+            sides = (to_unit(side.to(self.device, non_blocking=pinned)) for side in batch)
             yield list(zip(*(side.chunk(options.train.accumulate) for side in sides), strict=True))
 
 

@@ -1,128 +1,140 @@
-"""The generator, its critic, and one step of learning."""
+"""The generator and its critic, and the step that each takes."""
 
 import copy
 from collections.abc import Iterator, Sequence
 from typing import Any
 
 import torch
-from torch import Tensor
+from torch import Tensor, nn
 
-from srgan import ranks
 from srgan.data.seeding import rng_for
-from srgan.nets import CompactNet, Generator
-from srgan.runs.descent import Descent, Readings, should_compile, update_average, uses_bf16
+from srgan.nets import Network
+from srgan.nets.foreign.wrapping import Wrapped
+from srgan.process import ranks
+from srgan.process.devices import send
+from srgan.runs.optimisation import Metrics, Optimisation, should_compile, update_average, uses_bf16
 from srgan.runs.schedule import Schedule
 from srgan.training.adversarial import CriticObjective
 from srgan.training.feed import Pair
-from srgan.training.losses import perceptual_loss, pixel_loss
 from srgan.training.options import GanOptions, Options
 from srgan.training.pretrained import starting_critic, starting_generator
 
+Batch = Sequence[Pair]  # In the parts whose gradients are accumulated.
+
 
 class Learner:
-    def __init__(self, options: Options, device: torch.device, pretrained: bool = True) -> None:
+    def __init__(
+        self, options: Options, device: torch.device, state: dict[str, Any] | None = None
+    ) -> None:
+        """A resumed run gives its `state`: it has no need of the pretrained files."""
         self.options, self.device, self.seed = options.train, device, options.manual_seed
-        plan, self.bf16 = self.options, uses_bf16(options.train, device)
         torch.manual_seed(self.seed)
-        self.generator: Generator = self._placed(starting_generator(options, pretrained))
-        self.average: Generator = copy.deepcopy(self.generator).requires_grad_(False)
-        self.critic = self._placed(starting_critic(options, pretrained))
-        self.objective = CriticObjective(self.critic, plan.gan_opt or GanOptions(), self.bf16)
-        # On a CPU, compiling speeds up the convolutional network, and does nothing for SwinIR.
-        compiled = should_compile(plan, device, isinstance(self.generator, CompactNet))
-        self.descents = {
-            "generator": Descent(self.generator, plan.optim_g, plan.clip_gradient, compiled),
-            # Never compiled: such a graph has no second derivative for the penalty.
-            "critic": Descent(self.objective, plan.optim_d),
-        }
-        perceptual = perceptual_loss(plan.perceptual_opt) if plan.perceptual_opt else None
-        self.perceptual = perceptual and self._placed(perceptual)
+        self.generator: Network = starting_generator(options, state and state["generator"]).to(
+            device
+        )
+        spec = self.generator.spec
+        self.average: Network = copy.deepcopy(self.generator).eval().requires_grad_(False)
+        self.bf16 = spec.takes_bf16 and uses_bf16(options.train, device)
+        self.gan = options.train.gan_opt or GanOptions(loss_weight=0)
+        self.critic = starting_critic(options, pretrained=state is None)
+        self.critic.to(device, memory_format=torch.channels_last)  # type: ignore[call-overload]
+        self.objective = CriticObjective(self.critic, self.gan, self.bf16)
+        self.losses = [(loss, loss.build(options.scale)) for loss in options.train.all_losses]
+        for _, term in self.losses:
+            if isinstance(term, nn.Module):
+                term.to(device)
+        compiled = should_compile(options.train, device, spec.compiling_pays_on_cpu)
+        self.generator_optimiser = Optimisation(
+            self.generator,
+            options.train.optim_g,
+            options.train.clip_gradient,
+            compiled,
+            all_used=not isinstance(self.generator, Wrapped),
+        )
+        # Never compiled: such a graph has no second derivative for the penalty.
+        self.critic_optimiser = Optimisation(self.objective, options.train.optim_d)
         self.critic_batches = 0  # Those beyond each step's own, counted for resuming.
 
-    def step(self, batches: Iterator[list[Pair]], schedule: Schedule) -> Readings | None:
-        """Update the critic, the generator and its average. None if the step was not finite."""
-        plan, gan, parts = self.options, self.options.gan_opt, next(batches)
-        strength, number = adversarial_strength(gan, schedule), schedule.step + 1
-        readings: Readings | None = {}
-        trains_generator, images = True, None
-        if strength is not None and gan and gan.loss_weight:
-            trains_generator = number % plan.net_d_iters == 0 and number > plan.net_d_init_iters
-            for repeat in range(1, gan.critic_steps):
-                self.critic_batches += 1
-                self._critic_step(next(batches), None, schedule, repeat)
-            if trains_generator and len(parts) == 1:  # Both networks then use one forward pass.
-                images = self._generate(parts[0][0])
-            readings = self._critic_step(parts, images, schedule, 0)
-        if readings is None or not trains_generator:
-            return readings
+    def step(self, batches: Iterator[Batch], schedule: Schedule) -> Metrics:
+        """Raises `NotFinite`, and leaves that network as it was, if a loss is not finite."""
+        torch.manual_seed(
+            int(rng_for("dropout", self.seed, schedule.step, ranks.rank()).integers(2**62))
+        )
+        batch, number = next(batches), schedule.step + 1
+        if not self._has_critic(schedule):
+            return self.generator_step(batch, schedule)[0]
+        for repeat in range(1, self.gan.critic_steps):
+            self.critic_batches += 1
+            extra = next(batches)
+            self.critic_step(extra, self._fakes(extra), schedule, repeat)
+        if number % self.options.net_d_iters or number <= self.options.net_d_init_iters:
+            return self.critic_step(batch, self._fakes(batch), schedule)
+        metrics, fakes = self.generator_step(batch, schedule)
+        return metrics | self.critic_step(batch, fakes, schedule)
 
-        def measure(pair: Pair) -> Readings:
-            return self._losses(
-                self._generate(pair[0]) if images is None else images, pair[1], strength
-            )
-
-        rate = schedule.learning_rate(plan.optim_g.lr)
-        if (losses := self.descents["generator"].step(measure, parts, rate)) is None:
-            return None
-        update_average(self.average, self.generator, schedule.ema_decay())
-        return losses | readings | {"lr": torch.tensor(rate, dtype=torch.float64)}
-
-    def _generate(self, inputs: Tensor) -> Tensor:
-        net = self.descents["generator"].forward if torch.is_grad_enabled() else self.generator
-        with self._autocast():
-            return net(inputs).float()
-
-    def _losses(self, images: Tensor, targets: Tensor, strength: float | None) -> Readings:
-        plan = self.options
-        readings = {"pixel": pixel_loss(images, targets, plan.pixel_opt)}
-        loss = plan.pixel_opt.loss_weight * readings["pixel"]
-        if strength is not None and self.perceptual and plan.perceptual_opt:
+    def generator_step(self, batch: Batch, schedule: Schedule) -> tuple[Metrics, list[Tensor]]:
+        """Minimise the weighted losses, less the critic's score. Also gives what it generated."""
+        optimiser, fakes = self.generator_optimiser, []
+        self.critic.requires_grad_(False)
+        for inputs, targets in optimiser.accumulating(batch):
+            metrics, total = {}, targets.new_zeros(())
             with self._autocast():
-                readings |= self.perceptual(images, targets)
-            for name, weight in plan.perceptual_opt.weights.items():
-                loss = loss + weight * readings[name]
-        if strength is not None and plan.gan_opt and plan.gan_opt.loss_weight:
-            self.critic.requires_grad_(False)
-            weight = strength * plan.gan_opt.loss_weight
-            loss = loss + weight * self.objective.generator_loss(images)
-        return readings | {"loss": loss}
+                outputs = optimiser.forward(inputs).float()
+                for loss, term in self.losses:
+                    if schedule.has_reached(loss.start):
+                        metrics[loss.label] = term(inputs, outputs, targets).float()
+                        total = total + loss.strength(schedule) * metrics[loss.label]
+            if self._has_critic(schedule):
+                weight = schedule.ramp(self.gan.start, self.gan.ramp) * self.gan.loss_weight
+                total = total + weight * self.objective.generator_loss(outputs)
+            optimiser.backward(metrics | {"loss": total})
+            fakes.append(outputs.detach())
+        rate = schedule.learning_rate(self.options.optim_g.lr)
+        metrics = optimiser.step(rate)
+        update_average(self.average, self.generator, schedule.ema_decay())
+        return metrics | {"lr": torch.tensor(rate, dtype=torch.float64)}, fakes
 
-    def _critic_step(
-        self, parts: Sequence[Pair], images: Tensor | None, schedule: Schedule, repeat: int
-    ) -> Readings | None:
+    def critic_step(
+        self, batch: Batch, fakes: Sequence[Tensor], schedule: Schedule, repeat: int = 0
+    ) -> Metrics:
+        """Minimise D(fake) - D(real) + penalty (Gulrajani and others 2017, equation 3)."""
+        optimiser, reals = self.critic_optimiser, [targets for _, targets in batch]
         self.critic.requires_grad_(True)
-        # Drawn for the batch of all ranks, so that their number does not change the result.
-        shape = ranks.count(), len(parts), len(parts[0][0])
-        mixes = rng_for("penalty", self.seed, schedule.step, repeat).random(shape, dtype="float32")
-
-        def measure(number: int) -> Readings:
-            inputs, real = parts[number]
-            with torch.no_grad():
-                fake = self._generate(inputs) if images is None else images.detach()
-            mix = torch.from_numpy(mixes[ranks.rank(), number]).to(self.device)
-            return self.descents["critic"].forward(real, fake, mix)
-
+        # Where between fake and real the penalty is taken. It is drawn for the batch of all ranks,
+        # so that their number does not change the result.
+        shape = ranks.count(), len(reals), len(reals[0])
+        draws = rng_for("penalty", self.seed, schedule.step, repeat).random(shape, dtype="float32")
+        mixes = send(torch.from_numpy(draws[ranks.rank()]), self.device)
+        for real, fake, mix in optimiser.accumulating(list(zip(reals, fakes, mixes, strict=True))):
+            optimiser.backward(optimiser.forward(real, fake, mix))
         rate = self.options.optim_d.lr
         if self.options.scheduler.type != "LinearDecay":  # Under that it would begin late and low.
             rate = schedule.learning_rate(rate)
-        if (readings := self.descents["critic"].step(measure, range(len(parts)), rate)) is None:
-            return None
-        del readings["gradient_norm"]
-        readings["critic_loss"] = readings.pop("loss")
-        return readings
+        metrics = optimiser.step(rate)
+        del metrics["gradient_norm"]
+        metrics["critic_loss"] = metrics.pop("loss")
+        return metrics
+
+    def _has_critic(self, schedule: Schedule) -> bool:
+        return bool(self.gan.loss_weight) and schedule.has_reached(self.gan.start)
+
+    @torch.no_grad()
+    def _fakes(self, batch: Batch) -> list[Tensor]:
+        with self._autocast():
+            return [self.generator(inputs).float() for inputs, _ in batch]
 
     def _autocast(self) -> torch.autocast:
         return torch.autocast(self.device.type, torch.bfloat16, enabled=self.bf16)
-
-    def _placed(self, net: Any) -> Any:
-        return net.to(self.device, memory_format=torch.channels_last)
 
     def state_dict(self) -> dict[str, Any]:
         return {
             "generator": self.generator.state_dict(),
             "average": self.average.state_dict(),
             "critic": self.critic.state_dict(),
-            "optimizers": {name: each.state_dict() for name, each in self.descents.items()},
+            "optimizers": {
+                "generator": self.generator_optimiser.state_dict(),
+                "critic": self.critic_optimiser.state_dict(),
+            },
             "critic_batches": self.critic_batches,
         }
 
@@ -130,15 +142,6 @@ class Learner:
         self.generator.load_state_dict(state["generator"])
         self.average.load_state_dict(state["average"])
         self.critic.load_state_dict(state["critic"])
+        self.generator_optimiser.load_state_dict(state["optimizers"]["generator"])
+        self.critic_optimiser.load_state_dict(state["optimizers"]["critic"])
         self.critic_batches = state["critic_batches"]
-        for name, descent in self.descents.items():
-            descent.load_state_dict(state["optimizers"][name])
-
-
-def adversarial_strength(gan: GanOptions | None, schedule: Schedule) -> float | None:
-    """None in the pixel-only phase; then it rises to 1, while the critic learns what to say."""
-    # The shortest run has both phases.
-    if gan is None or (schedule.progress < gan.start and not schedule.is_last_step):
-        return None
-    within = max(0, schedule.progress - gan.start) / (1 - gan.start)
-    return min(1, within / gan.ramp) if gan.ramp else 1

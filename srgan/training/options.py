@@ -5,24 +5,41 @@ from pathlib import Path
 from typing import Annotated, Any, ClassVar, Literal, Self
 
 from pydantic import (
+    BeforeValidator,
     Field,
     NonNegativeFloat,
     NonNegativeInt,
     PositiveFloat,
     PositiveInt,
+    SerializeAsAny,
     model_validator,
 )
 
-from srgan.degradation.conditions import Condition
-from srgan.degradation.options import Degradation
+from srgan.basicsr.options import from_basicsr
 from srgan.data.pairs import Folders, ImageSet
 from srgan.data.patches import PatchOptions
-from srgan.metrics.vgg import VggType, vgg_layers
-from srgan.nets.specs import GeneratorSpec, SwinIRSpec
-from srgan.runs.options import Beta, Checks, Optimiser, OptimiserName, Plan, RunOptions, RunPaths
+from srgan.degradation.conditions import Condition
+from srgan.degradation.options import Degradation
+from srgan.nets.swinir import SwinIRSpec
+from srgan.runs.options import (
+    Beta,
+    Checks,
+    Optimiser,
+    OptimiserName,
+    RunOptions,
+    RunPaths,
+    Training,
+)
 from srgan.runs.options_file import read_options
 from srgan.schema import Section, Share, TypedSection
-from srgan.training.basicsr_options import from_basicsr
+from srgan.training.losses import Loss, loss_class
+from srgan.training.losses.base import Start
+from srgan.training.losses.perceptual import VggFeatures
+from srgan.training.losses.pixel import PixelDistance, PixelLoss
+from srgan.training.network_options import PRETRAINED, NetworkOptions
+
+# Keys of `metrics.jsonl` that no loss may take.
+_TAKEN = {"step", "loss", "lr", "gradient_norm", "seconds", "skipped", "psnr_y", "lpips"}
 
 
 class ValidationSet(ImageSet):
@@ -54,9 +71,9 @@ class Critic(TypedSection):
 
     type: Literal["PatchCritic", "UNetDiscriminatorSN", "VGGStyleDiscriminator"] = "PatchCritic"
     """Strided convolutions on fine detail. Or `UNetDiscriminatorSN` or `VGGStyleDiscriminator`."""
-    num_feat: PositiveInt = 32
+    num_feat: Annotated[int, Field(gt=0, le=512)] = 32
     """Channels of the first layer."""
-    num_layers: PositiveInt = 3
+    num_layers: Annotated[int, Field(gt=0, le=10)] = 3
     """`PatchCritic`: each halves the resolution."""
     skip_connection: bool = True
     """Of the U-Net."""
@@ -66,7 +83,8 @@ class Critic(TypedSection):
 
 class Paths(RunPaths):
     pretrain_network_g: str | None = None
-    """A bundled model or a weights file to start from."""
+    """What to start from: anything that `--model` takes, but ONNX. If its architecture is not that
+    of `network_g`, it is trained as it is."""
     strict_load_g: bool = True
     """If false, the file's scale and `depths` may differ: its upsampler is adapted, and added blocks
     start as the identity."""
@@ -89,73 +107,45 @@ class CriticOptimiser(Optimiser):
     """Decay of the two moments."""
 
 
-class PixelLossOptions(TypedSection):
-    only_for: ClassVar = {
-        "luma_share": ("PSNRLoss",),
-        "reduction": ("L1Loss", "MSELoss", "CharbonnierLoss"),
-        "eps": ("CharbonnierLoss",),
-    }
-
-    type: Literal["PSNRLoss", "L1Loss", "MSELoss", "CharbonnierLoss"] = "PSNRLoss"
-    """Minus each patch's PSNR, so that clean patches count as much as noisy ones.
-    Or `L1Loss`, `MSELoss` or `CharbonnierLoss`."""
+class PixelOptions(PixelDistance):
     loss_weight: NonNegativeFloat = 1
     """Its weight."""
-    luma_share: Share = 0.7
-    """`PSNRLoss`: share of the error that is measured on luma; the rest is on RGB."""
-    reduction: Literal["mean", "sum"] = "mean"
-    """Of the others: or `sum`."""
-    eps: PositiveFloat = 1e-12
-    """Of `CharbonnierLoss`."""
+
+    def as_loss(self) -> Loss:
+        own = self.model_dump(exclude={"loss_weight"})
+        return PixelLoss(**own, name="pixel", weight=self.loss_weight)
 
 
-class PerceptualLossOptions(TypedSection):
+class PerceptualOptions(VggFeatures, TypedSection):
     only_for: ClassVar = dict.fromkeys(
-        (
-            *("style_weight", "layer_weights", "criterion"),
-            *("vgg_type", "vgg_weights", "use_input_norm", "range_norm"),
-        ),
-        ("PerceptualLoss",),
+        ("style_weight", *VggFeatures.model_fields), ("PerceptualLoss",)
     )
 
     type: Literal["PerceptualLoss", "LPIPSLoss"] = "PerceptualLoss"
-    """The distance between VGG features, or `LPIPSLoss`. Used in the adversarial phase."""
+    """The distance between VGG features, or `LPIPSLoss`. It starts with `gan_opt`, if that is set."""
     perceptual_weight: NonNegativeFloat = 1
     """Its weight."""
     style_weight: NonNegativeFloat = 0
     """Weight of the distance between the features' Gram matrices."""
-    layer_weights: Annotated[dict[str, NonNegativeFloat], Field(min_length=1)] = {
-        "relu1_2": 1,
-        "relu2_2": 1,
-    }
-    """The layers, from `conv1_1` and `relu1_1` on."""
-    criterion: Literal["l1", "l2", "fro"] = "l1"
-    """Or `l2`, or `fro` for the Frobenius norm."""
-    vgg_type: VggType = "vgg16"
-    """Or `vgg19`."""
-    vgg_weights: Path | None = None
-    """A file with torchvision's layer names, in place of the download."""
-    use_input_norm: bool = True
-    """Normalise images as for ImageNet."""
-    range_norm: bool = False
-    """First map [-1, 1] to [0, 1]."""
 
-    @property
-    def weights(self) -> dict[str, float]:
-        terms = {"perceptual": self.perceptual_weight, "style": self.style_weight}
-        return {name: weight for name, weight in terms.items() if weight}
+    def as_losses(self, start: float) -> list[Loss]:
+        own = self.model_dump(include=set(VggFeatures.model_fields))
+        entries: list[dict[str, Any]] = [
+            {"type": self.type, "name": "perceptual", "weight": self.perceptual_weight},
+            {"type": "StyleLoss", "name": "style", "weight": self.style_weight},
+        ]
+        shared = {"start": start} | (own if self.type == "PerceptualLoss" else {})
+        return [_loss(entry | shared) for entry in entries if entry["weight"]]
 
-    @model_validator(mode="after")
-    def _layers_exist(self) -> Self:
-        if unknown := self.layer_weights.keys() - set(vgg_layers(self.vgg_type)):
-            raise ValueError(f"{self.vgg_type} has no layer {', '.join(sorted(unknown))}")
-        return self
+
+def _loss(values: Any) -> Any:
+    return loss_class(values.get("type"))(**values) if isinstance(values, dict) else values
 
 
 class GanOptions(Section):
     gan_type: Literal["wgan", "vanilla", "lsgan", "wgan_softplus", "hinge"] = "wgan"
     """A Wasserstein critic. Or `vanilla`, `lsgan`, `wgan_softplus` or `hinge`."""
-    start: Annotated[float, Field(ge=0, lt=1)] = 0.8
+    start: Start = 0.8
     """Share of the run that is pixel-only, before the adversarial phase."""
     ramp: Share = 0.2
     """Share of the adversarial phase over which the critic's weight rises from zero."""
@@ -175,16 +165,38 @@ class GanOptions(Section):
         return self.gan_type == "wgan" and self.penalty_weight > 0
 
 
-class Train(Plan):
+class Train(Training):
     optim_g: Optimiser = Optimiser()
     optim_d: CriticOptimiser = CriticOptimiser()
-    pixel_opt: PixelLossOptions = PixelLossOptions()
-    perceptual_opt: PerceptualLossOptions | None = None
+    pixel_opt: PixelOptions | None = PixelOptions()
+    perceptual_opt: PerceptualOptions | None = None
     gan_opt: GanOptions | None = None
+    losses: tuple[Annotated[SerializeAsAny[Loss], BeforeValidator(_loss)], ...] = ()
+    """More losses, beside those three: see [extending](extending.md#a-loss)."""
     net_d_iters: PositiveInt = 1
     """Beside a critic, the generator learns only at every such step."""
     net_d_init_iters: NonNegativeInt = 0
     """Beside a critic, the generator learns only after this step."""
+
+    @property
+    def all_losses(self) -> list[Loss]:
+        """All but the critic's. BasicSR's keys come first, as the entries that they stand for."""
+        losses = [self.pixel_opt.as_loss()] if self.pixel_opt else []
+        if self.perceptual_opt:
+            losses += self.perceptual_opt.as_losses(self.gan_opt.start if self.gan_opt else 0)
+        return [*losses, *self.losses]
+
+    @model_validator(mode="after")
+    def _losses_fit(self) -> Self:
+        labels = [loss.label for loss in self.all_losses]
+        if clashes := [each for each in labels if labels.count(each) > 1 or each in _TAKEN]:
+            raise ValueError(f"the name {clashes[0]} is taken. Give that loss another name")
+        starts = [loss.start for loss in self.all_losses]
+        if 0 not in starts and not (
+            self.gan_opt and self.gan_opt.loss_weight and not self.gan_opt.start
+        ):
+            raise ValueError("no loss starts with the run. Set pixel_opt, or a start of 0")
+        return self
 
 
 class Metric(Section):
@@ -204,14 +216,17 @@ class Validation(Checks):
 
 
 class Options(RunOptions):
+    quicker: ClassVar = (
+        "x2_cpu.yml suits a laptop, and --force_yml train:max_minutes=10 sets the time."
+    )
     fixed: ClassVar = ("scale", "network_", "train:optim_g:type", "train:optim_d:type")
     debug: ClassVar = RunOptions.debug | {"datasets": {"val": {"max_images": 2}}}
 
-    scale: Literal[2, 3, 4, 8] = 2
+    scale: Literal[1, 2, 3, 4, 8] = 2
     """The enlargement."""
     datasets: Datasets = Datasets()
     degradation: Degradation = Degradation()
-    network_g: Annotated[GeneratorSpec, Field(discriminator="type")] = SwinIRSpec()
+    network_g: NetworkOptions = SwinIRSpec()
     network_d: Critic = Critic()
     path: Paths = Paths()
     train: Train = Train()
@@ -221,6 +236,8 @@ class Options(RunOptions):
     @classmethod
     def _network_follows_scale(cls, values: dict[str, Any]) -> dict[str, Any]:
         network, scale = values.get("network_g", {}), values.get("scale", 2)
+        if network is None:
+            network = {"type": PRETRAINED}
         if isinstance(network, dict):
             return values | {"network_g": {"type": "SwinIR", "upscale": scale} | network}
         return values
@@ -230,17 +247,14 @@ class Options(RunOptions):
         network, size, scale = self.network_g, self.datasets.train.gt_size, self.scale
         if network.upscale != scale:
             raise ValueError(f"network_g:upscale is {network.upscale}, but scale is {scale}")
-        if isinstance(network, SwinIRSpec) and network.in_chans != 3:
+        if network.type == PRETRAINED and not self.path.pretrain_network_g:
+            raise ValueError(f"network_g:type is {PRETRAINED}, so give path:pretrain_network_g")
+        if network.channels != 3:
             raise ValueError("network_g:in_chans must be 3; grey images train as RGB")
         if size % scale:
             raise ValueError(
                 f"datasets:train:gt_size {size} is not a multiple of scale {scale}."
                 f" Use {size + -size % (8 * scale)}"
-            )
-        if self.train.perceptual_opt and not self.train.gan_opt:
-            raise ValueError(
-                "train:perceptual_opt applies in the phase that train:gan_opt starts."
-                " Add that, with loss_weight: 0 for no critic, or set perceptual_opt to null"
             )
         return self
 

@@ -8,30 +8,36 @@ import torch
 from PIL import Image
 
 from srgan.errors import SrganError
-from srgan.runs.descent import Readings
 from srgan.runs.loop import run_task
-from srgan.runs.options import Plan
+from srgan.runs.optimisation import Metrics
+from srgan.runs.options import Training
 from srgan.runs.schedule import Schedule
 from srgan.training.feed import Feed, Pair
 from srgan.training.learner import Learner
 from srgan.training.options import Options
+from srgan.training.pretrained import settled
 from srgan.training.validation import Validator
-from srgan.weights.generators import save_generator
+from srgan.weights.generators import encode_generator
 
 
 def train(
-    options: Options, auto_resume: bool = False, default_root: Path = Path("experiments")
+    options: Options,
+    auto_resume: bool = False,
+    default_root: Path = Path("experiments"),
+    overwrite: bool = False,
 ) -> Path:
     """Train to the end, and return the generator's file. A signal saves, then raises SystemExit."""
-    return run_task(options, _SuperResolution, auto_resume, default_root)
+    return run_task(options, _SuperResolution, auto_resume, default_root, overwrite, settled)
 
 
 class _SuperResolution:
-    def __init__(self, options: Options, device: torch.device, resumes: bool) -> None:
+    def __init__(
+        self, options: Options, device: torch.device, state: dict[str, Any] | None
+    ) -> None:
         _require_data(options)
-        self.plan: Plan = options.train
+        self.training: Training = options.train
         self.feed, self.validator = Feed(options, device), Validator(options, device)
-        self.learner = Learner(options, device, pretrained=not resumes)
+        self.learner = Learner(options, device, state)
         self._batches: Iterator[list[Pair]] | None = None
         parameters = sum(each.numel() for each in self.learner.generator.parameters())
         self.model_name = "net_g"
@@ -40,12 +46,13 @@ class _SuperResolution:
             f" {parameters:,} parameters, {len(self.feed.batches.samples)} images"
         )
         self.best = {"psnr_y": 1, "lpips": -1} | dict.fromkeys(options.val.metrics, 1)
+        losses = [loss.label for loss in options.train.all_losses]
         self.curves: dict[str, tuple[str, ...]] = {
-            "loss.png": ("pixel", "perceptual", "wasserstein", "gradient_penalty", "gradient_norm"),
+            "loss.png": (*losses, "wasserstein", "gradient_penalty", "gradient_norm"),
             "psnr.png": ("psnr_y", "lpips", "colour_drift"),
         }
 
-    def step(self, schedule: Schedule) -> Readings | None:
+    def step(self, schedule: Schedule) -> Metrics:
         if self._batches is None:
             self._batches = self.feed.pairs(schedule.step + self.learner.critic_batches)
         return self.learner.step(self._batches, schedule)
@@ -53,8 +60,8 @@ class _SuperResolution:
     def validate(self, step: int, folder: Path) -> tuple[dict[str, float], Image.Image | None]:
         return self.validator(self.learner.average, step, folder / "visualization")
 
-    def save_model(self, path: Path, notes: Mapping[str, str]) -> None:
-        save_generator(path, self.learner.average, notes)
+    def encode_model(self, notes: Mapping[str, str]) -> bytes:
+        return encode_generator(self.learner.average, notes)
 
     def state_dict(self) -> dict[str, Any]:
         return self.learner.state_dict()

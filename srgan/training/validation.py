@@ -8,17 +8,17 @@ import torch
 from PIL import Image
 from torch import Tensor
 
-from srgan import ranks
-from srgan.degradation.conditions import CONDITIONS
 from srgan.data.pairs import fixed_pair
-from srgan.evaluation.baselines import bicubic
+from srgan.degradation.conditions import CONDITIONS
 from srgan.media.images import Picture, write_image
 from srgan.media.sheets import contact_sheet
 from srgan.media.tensors import to_array
 from srgan.metrics.fidelity import psnr, score, smallest_side, ssim
 from srgan.metrics.lpips import Distance, Lpips
-from srgan.nets import Generator
+from srgan.nets import Network
+from srgan.process import ranks
 from srgan.training.options import Options
+from srgan.upscaling.baselines import bicubic
 from srgan.upscaling.upscaler import Upscaler
 
 PICTURED = 4
@@ -38,7 +38,7 @@ class Validator:
         self._baselines: dict[str, Scores] = {}
 
     def __call__(
-        self, net: Generator, step: int, pictures: Path
+        self, net: Network, step: int, pictures: Path
     ) -> tuple[Scores, Image.Image | None]:
         """Mean scores, those of further sets after their key, and a before-and-after picture."""
         upscaler = Upscaler(net, device=str(self.device), engine="torch", precision="fp32")

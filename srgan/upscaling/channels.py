@@ -35,8 +35,7 @@ def _fill_invisible(colour: Tensor, alpha: Tensor) -> Tensor:
     """Spread visible colours under the clear pixels, whose own would show as a fringe."""
     if alpha.all() or max(alpha.shape[2:]) == 1:
         return colour
-    half = tuple((side + 1) // 2 for side in alpha.shape[2:])
-    coarse_alpha = F.adaptive_avg_pool2d(alpha, half)  # type: ignore[arg-type]
-    coarse = F.adaptive_avg_pool2d(colour * alpha, half) / coarse_alpha.clamp(min=1e-12)  # type: ignore[arg-type]
+    coarse_alpha = F.avg_pool2d(alpha, 2, ceil_mode=True)
+    coarse = F.avg_pool2d(colour * alpha, 2, ceil_mode=True) / coarse_alpha.clamp(min=1e-12)
     filled = F.interpolate(_fill_invisible(coarse, coarse_alpha), alpha.shape[2:], mode="bilinear")
     return torch.where(alpha > 0, colour, filled)

@@ -1,30 +1,25 @@
-"""Upscales a file or a tree of files. Reading and writing overlap with the model."""
+"""Upscales files and trees of files. Reading and writing overlap with the model."""
 
 import itertools
 import logging
 import os
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import NamedTuple, TypeVar
 
-from srgan.errors import SrganError, first_line
-from srgan.files import PARTIAL_PREFIX, atomic
-from srgan.media.folders import list_images
-from srgan.media.images import (
-    WRITABLE,
-    Picture,
-    encode_image,
-    read_image,
-    read_size,
-    writable_format,
-    write_image,
-)
-from srgan.progress import progress_bar
-from srgan.upscaling.ledger import LEDGER_NAME, Ledger
-from srgan.upscaling.upscaler import Upscaler
+from srgan.errors import SrganError, first_line, some_of
+from srgan.media.images import Picture, encode_image, read_image, read_size, writable_format
+from srgan.media.inputs import Input, find_inputs
+from srgan.outputs import Outputs
+from srgan.process.ledger import LEDGER_NAME
+from srgan.process.progress import progress_bar
+from srgan.upscaling.crop_files import CROP_NAME
+from srgan.upscaling.naming import output_names
+from srgan.upscaling.released import version_1_settings
+from srgan.upscaling.treatments import Faces, Treatment
 from srgan.weights.generators import fingerprint
 
 _SORTED_AT_ONCE = 1024  # Files whose headers are read ahead, to find those of one size.
@@ -32,13 +27,6 @@ _JOB_PIXELS = 2**17  # Small images are handed between threads in jobs of about 
 
 log = logging.getLogger(__name__)
 Result = TypeVar("Result")
-
-
-class Treatment(NamedTuple):
-    """What is done to named pictures, where that is not plain upscaling."""
-
-    apply: Callable[[Sequence[str], Sequence[Picture]], list[Picture]]
-    settings: str  # Outputs made under other settings are not taken as done.
 
 
 @dataclass
@@ -49,173 +37,157 @@ class Outcome:
 
 
 class _File(NamedTuple):
-    name: str
-    output_name: str
-    stat: os.stat_result
+    source: Input
+    target: Path
+    outputs: Outputs
 
 
-def upscale_path(
-    upscaler: Upscaler,
-    source: Path,
+def upscale_paths(
+    treatment: Treatment,
+    sources: Sequence[Path],
     output: Path,
+    outputs: Outputs,
     suffix: str | None = None,
-    overwrite: bool = False,
-    treatment: Treatment | None = None,
     share: tuple[int, int] = (0, 1),
 ) -> Outcome:
-    """Upscale an image or a folder. `suffix` sets the format of outputs that are not named.
+    """Upscale images, videos and folders. `suffix` sets the format of outputs that are not named.
 
     `share` is this process's rank, and the number of processes that split the work.
     """
-    if suffix:
-        writable_format(Path(f"output{suffix}"))
-    chosen = treatment or Treatment(lambda _, pictures: upscaler.pictures(pictures), "")
-    if source.is_dir():
-        run = _FolderRun(upscaler, source, output, overwrite, chosen, announce=treatment is None)
-        return run.run(suffix, *share)
-    if share[0]:
-        return Outcome()
-    if not source.exists():
-        raise SrganError(f"{source}: no such file or folder. Check the path.")
-    if output.is_dir() or not output.suffix:
-        output = output / _renamed(source.name, suffix)
-    writable_format(output)
-    if output.exists() and output.samefile(source):
-        raise SrganError(f"{output}: is the input, and would be lost. Choose another output.")
-    upscaler.check_size(*read_size(source), source)
-    write_image(output, chosen.apply([source.name], [read_image(source)])[0])
-    return Outcome(written=1)
-
-
-def _renamed(name: str, suffix: str | None) -> str:
-    stem, own = os.path.splitext(name)
-    return stem + (suffix or (own if own.lower() in WRITABLE else ".png"))
-
-
-def _output_names(names: list[str], suffix: str | None) -> Iterator[str]:
-    """A file whose new name another also wants keeps its old suffix too, as in a.jpg.png."""
-    changes = any(_renamed(name, suffix) != name for name in names)
-    wanted = Counter(_renamed(name, suffix).casefold() for name in names if changes)
-    for name in names:
-        if (new := _renamed(name, suffix)) != name and wanted[new.casefold()] > 1:
-            ending, new = os.path.splitext(new)[1], name
-            while new == name or wanted[new.casefold()]:
-                new += ending
-            wanted[new.casefold()] += 1
-        yield new
-
-
-class _FolderRun:
-    def __init__(
-        self,
-        upscaler: Upscaler,
-        source: Path,
-        output: Path,
-        overwrite: bool,
-        treatment: Treatment,
-        announce: bool,
-    ) -> None:
-        if output.resolve() == source.resolve():
+    is_single = len(sources) == 1 and not sources[0].is_dir()
+    folders = [each for each in (output, treatment.crops) if each]
+    for folder in () if is_single else folders:
+        if any(folder.resolve() == source.resolve() for source in sources):
             raise SrganError(
-                f"{output}: is the input folder, whose images would be lost. Choose another."
+                f"{folder}: is the input folder, whose images would be lost. Choose another."
             )
-        if output.is_file():
-            raise SrganError(f"{output}: is a file, but the input is a folder. Name a folder.")
-        self.upscaler, self.source, self.output = upscaler, source, output
-        self.overwrite, self.treatment, self.announce = overwrite, treatment, announce
-        settings = f"{fingerprint(upscaler.net)} {upscaler.engine.bf16} {treatment.settings}"
-        self.ledger, self.outcome = Ledger(output, settings), Outcome()
-        self.advance: Callable[..., None] = lambda **_: None
+        if folder.is_file():
+            raise SrganError(f"{folder}: is a file, but the input is a folder. Name a folder.")
+        outputs.keep_ledger_in(folder)
+    inputs = _inputs(sources, folders, outputs)
+    outputs.protect(each.path for each in inputs)
+    outputs.earlier_settings = version_1_settings(
+        fingerprint(treatment.upscaler.net), treatment.crops
+    )
+    targets: Iterator[Path] = (output / name for name in output_names(inputs, suffix))
+    if is_single and output.suffix and not output.is_dir():
+        targets = iter([output])
+    files = (
+        _File(each, target, outputs.of(each.path))
+        for each, target in zip(inputs, targets, strict=True)
+    )
+    run, (rank, ranks) = _Run(treatment, is_single), share
+    run.run(itertools.islice(files, rank, None, ranks), len(range(rank, len(inputs), ranks)))
+    return run.outcome
 
-    def run(self, suffix: str | None, rank: int, ranks: int) -> Outcome:
-        names = list_images(self.source, skip=self._is_output)
-        files = zip(names, _output_names(names, suffix), strict=True)
-        if self.ledger.path.exists() and ranks == 1:  # Else they may be another rank's, in use.
-            for leftover in self.output.rglob(f"{PARTIAL_PREFIX}*"):
-                leftover.unlink(missing_ok=True)
+
+def _inputs(sources: Sequence[Path], folders: list[Path], outputs: Outputs) -> list[Input]:
+    """Less this run's output folders, and the outputs of earlier runs in folders further down."""
+    own = {folder.resolve() for folder in folders}
+    tops = [source for source in sources if source.is_dir()]
+    marked: dict[Path, bool] = dict.fromkeys(tops, False)
+    earlier = []
+
+    def skip(path: Path) -> bool:
+        if path.is_dir():
+            marked[path] = marked[path.parent] or (path / LEDGER_NAME).exists()
+            return path.resolve() in own
+        if is_output := marked[path.parent] and (outputs.knows(path) or _is_crop(path)):
+            earlier.append(path)
+        return is_output
+
+    inputs = find_inputs(sources, skip=skip)
+    if earlier:
+        log.info("%d left out, as an earlier run's output: %s.", len(earlier), some_of(earlier, 3))
+    # What lies in an output folder within the input may be the user's own, and is an input too.
+    for folder in own:
+        if any(folder.is_relative_to(top.resolve()) for top in tops) and folder.is_dir():
+            theirs = [each for each in folder.rglob("[!.]*") if each.is_file()]
+            if theirs := [each for each in theirs if not (outputs.knows(each) or _is_crop(each))]:
+                log.warning(
+                    "%d left out, in the output folder: %s.", len(theirs), some_of(theirs, 3)
+                )
+                outputs.protect(theirs)
+    return inputs
+
+
+def _is_crop(path: Path) -> bool:
+    """Release 0.1.0 marked a folder of crops, but did not list them."""
+    is_record = path.suffix == ".json" or path.name == "transforms.csv"
+    return is_record or bool(CROP_NAME.fullmatch(path.name))
+
+
+class _Run:
+    def __init__(self, treatment: Treatment, is_single: bool) -> None:
+        self.treatment, self.upscaler, self.is_single = treatment, treatment.upscaler, is_single
+        self.outcome = Outcome()
+        self.advance: Callable[..., None] = lambda **_: None
+        self._videos: list[_File] = []
+
+    def run(self, files: Iterator[_File], count: int) -> None:
         # Beside a model on the CPU, more threads would only take cores from it.
         threads = max(2, (os.cpu_count() or 1) // (4 if self.upscaler.device.type == "cpu" else 1))
-        with (
-            ThreadPoolExecutor(threads) as pool,
-            progress_bar("Upscaling", len(range(rank, len(names), ranks))) as self.advance,
-        ):
+        with ThreadPoolExecutor(threads) as pool, progress_bar("Upscaling", count) as self.advance:
             jobs = (
-                [(file, pool.submit(read_image, self.source / file.name)) for file in job]
-                for job in self._jobs(itertools.islice(files, rank, None, ranks))
+                [(file, pool.submit(read_image, file.source.path)) for file in job]
+                for job in self._jobs(files)
             )
             writing: list[tuple[_File, Future[None]]] = []
             # Taking jobs in pairs starts reading the next while the model has this one.
             for job, _ in itertools.pairwise(itertools.chain(jobs, [[]])):
                 read = list(self._successes(job))
                 job.clear()
-                results = self.treatment.apply(
-                    [file.name for file, _ in read], [each for _, each in read]
-                )
+                results = self.treatment.pictures([picture for _, picture in read])
                 self._finish(writing)
                 writing = [
-                    (file, pool.submit(self._write, file, result))
+                    (file, pool.submit(self._write, file, *result))
                     for (file, _), result in zip(read, results, strict=True)
                 ]
                 del read, results
             self._finish(writing)
-        return self.outcome
+        for file in self._videos:
+            try:
+                self.treatment.video(*file)
+                self.outcome.written += 1
+            except (SrganError, OSError) as error:
+                self._fail(file, error)
 
-    def _is_output(self, folder: Path) -> bool:
-        if folder.resolve() == self.output.resolve():
-            return True
-        if earlier := (folder / LEDGER_NAME).exists():
-            log.info("%s holds the output of an earlier run, and is left out.", folder)
-        return earlier
-
-    def _jobs(self, names: Iterator[tuple[str, str]]) -> Iterator[list[_File]]:
-        while chunk := list(itertools.islice(names, _SORTED_AT_ONCE)):
+    def _jobs(self, files: Iterator[_File]) -> Iterator[list[_File]]:
+        while chunk := list(itertools.islice(files, _SORTED_AT_ONCE)):
             by_size = defaultdict(list)
-            for name, output_name in chunk:
+            for file in chunk:
                 try:
-                    file = _File(name, output_name, (self.source / name).stat())
-                    if self._is_to_do(file):
-                        size = read_size(self.source / name)
-                        self.upscaler.check_size(*size, self.source / name)
+                    if not self._is_to_do(file):
+                        self.outcome.already_done += 1
+                        self.advance(advance=1)
+                    elif file.source.kind == "video":
+                        self._videos.append(file)
+                    else:
+                        size = read_size(file.source.path)
+                        self.upscaler.check_size(*size, file.source.path)
                         by_size[size].append(file)
                 except (SrganError, OSError) as error:
-                    self._fail(name, error)
-            if self.announce:
-                self.upscaler.engine.expect(
-                    sum(w * h * len(files) for (w, h), files in by_size.items())
-                )
-            for (width, height), files in by_size.items():
+                    self._fail(file, error)
+            if not self.treatment.faces:
+                pixels = sum(width * height * len(own) for (width, height), own in by_size.items())
+                self.upscaler.engine.expect(pixels)
+            for (width, height), alike in by_size.items():
                 together = max(1, max(_JOB_PIXELS, self.upscaler.batch_pixels) // (width * height))
-                yield from (
-                    files[first : first + together] for first in range(0, len(files), together)
-                )
+                for first in range(0, len(alike), together):
+                    yield alike[first : first + together]
 
     def _is_to_do(self, file: _File) -> bool:
-        if self.ledger.is_done(file.output_name, file.stat):
-            self.outcome.already_done += 1
-            self.advance(advance=1)
+        if file.source.kind == "image":
+            writable_format(file.target)
+        if not self.is_single and self.treatment.is_done(*file):
             return False
-        target = self.output / file.output_name
-        if target.exists():
-            real, source = target.resolve(), self.source.resolve()
-            is_among_inputs = real.is_relative_to(source) and source.is_relative_to(
-                self.output.resolve()
-            )
-            if is_among_inputs or target.samefile(self.source / file.name):
-                raise SrganError(
-                    f"{target}: is an input, and would be lost. Choose another output folder."
-                )
-            if not (self.overwrite or self.ledger.is_ours(file.output_name)):
-                raise SrganError(
-                    f"{target}: exists, and srgan did not write it. Move it, or use --overwrite."
-                )
+        self.treatment.claim(*file)
         return True
 
-    def _write(self, file: _File, picture: Picture) -> None:
-        target = self.output / file.output_name
-        data = encode_image(target, picture)
-        with atomic(target) as partial:
-            partial.write_bytes(data)
-            self.ledger.record(file.output_name, file.stat, partial.stat())
+    def _write(self, file: _File, picture: Picture, faces: Faces) -> None:
+        data = encode_image(file.target, picture)
+        self.treatment.write_faces(file.source, faces, file.outputs)
+        file.outputs.write(file.target, data, self.treatment.settings)
 
     def _successes(
         self, started: Sequence[tuple[_File, Future[Result]]]
@@ -224,17 +196,19 @@ class _FolderRun:
             try:
                 yield file, future.result()
             except (SrganError, OSError) as error:
-                self._fail(file.name, error)
+                self._fail(file, error)
 
     def _finish(self, writing: Sequence[tuple[_File, Future[None]]]) -> None:
         written = len(list(self._successes(writing)))
         self.outcome.written += written
         self.advance(advance=written)
 
-    def _fail(self, name: str, error: Exception) -> None:
+    def _fail(self, file: _File, error: Exception) -> None:
+        if self.is_single:
+            raise error
         message = str(error)
         if not isinstance(error, SrganError):
-            message = f"{self.source / name}: {first_line(error)}. Check it and the output folder."
+            message = f"{file.source.path}: {first_line(error)}. Check it and the output folder."
         log.error("%s", message)
         self.outcome.failures.append(message)
         self.advance(advance=1)

@@ -2,96 +2,68 @@
 
 import contextlib
 import hashlib
-import sys
-import threading
-from functools import cache
 from pathlib import Path
-from types import ModuleType
 from typing import Any
 
 import torch
-from torch import Tensor
 
 from srgan import nets
-from srgan.files import atomic, cache_folder
-from srgan.nets import Generator
-from srgan.nets.tracing import input_channels, tracing
+from srgan.nets import Network
+from srgan.nets.tracing import tracing
+from srgan.process.files import atomic, cache_folder
+from srgan.process.openvino import CompiledModel, compile_settings, import_openvino, openvino_core
 from srgan.weights.generators import fingerprint
 
-MODELS_CACHED = 32
+MODELS_CACHED, TOLERANCE = 32, 1e-4
 Shape = tuple[int, ...]
 
 
-def import_openvino() -> ModuleType:
-    """OpenVINO reports its import to its maker, unless its telemetry package cannot be imported."""
-    sys.modules.setdefault("openvino_telemetry", None)  # type: ignore[arg-type]
-    import openvino
-
-    return openvino
-
-
-@cache
-def openvino_core() -> Any:
-    """One for the life of the process.
-
-    Each core installs a stack for signal handlers and frees it when it goes. With two, a freed one
-    can stay installed, and the next Ctrl-C is a segmentation fault.
-    """
-    return import_openvino().Core()
-
-
-def compile_settings() -> dict[str, Any]:
-    # Left alone, it would compute in bf16 where it can, and pin its threads to cores.
-    return {
-        "INFERENCE_PRECISION_HINT": "f32",
-        "INFERENCE_NUM_THREADS": torch.get_num_threads(),
-        "ENABLE_CPU_PINNING": False,
-    }
-
-
-def cache_path(net: Generator, shape: Shape | None = None) -> Path:
+def cache_path(net: Network, shape: Shape | None = None) -> Path:
     """Named for the weights, the code that shapes the graph, and the machine's kind."""
     digest = hashlib.sha256(
         f"{fingerprint(net)} {shape} {torch.backends.cpu.get_cpu_capability()}".encode()
     )
-    for source in sorted(Path(nets.__file__).parent.glob("*.py")):
+    for source in sorted(Path(nets.__file__).parent.rglob("*.py")):
         digest.update(source.read_bytes())
     return cache_folder() / "compiled" / f"{digest.hexdigest()[:32]}.blob"
 
 
-class OpenVinoEngine:
-    def __init__(self, net: Generator, shape: Shape | None = None) -> None:
-        """Without a shape it runs every size. With one it runs that alone, and a little faster."""
-        core, path = openvino_core(), cache_path(net, shape)
-        try:
-            checksum, _, blob = path.read_bytes().partition(b"\n")
-            if checksum != _checksum(blob):
-                raise RuntimeError("damaged, or from another release")
-            compiled = core.import_model(blob, "CPU", compile_settings())
-        except (OSError, RuntimeError):
-            compiled = core.compile_model(_convert(net, shape), "CPU", compile_settings())
-            with contextlib.suppress(OSError):  # A read-only home only costs time.
-                _store(path, compiled.export_model().getvalue())
-        self._request, self._lock = compiled.create_infer_request(), threading.Lock()
-
-    def __call__(self, images: Tensor) -> Tensor:
-        with self._lock:
-            return torch.from_numpy(self._request.infer(images.contiguous().numpy())[0])
+def compile_network(net: Network, shape: Shape | None = None) -> CompiledModel:
+    """Without a shape it runs every size. With one it runs that alone, and a little faster."""
+    if not net.spec.traces_any_size:  # Code that is not ours may change, so it is never cached.
+        return _checked(CompiledModel.of(_convert(net, shape)), net, shape or ())
+    path = cache_path(net, shape)
+    with contextlib.suppress(OSError, RuntimeError):
+        checksum, _, blob = path.read_bytes().partition(b"\n")
+        if checksum == _checksum(blob):  # Else it is damaged, or from another release.
+            return CompiledModel(openvino_core().import_model(blob, "CPU", compile_settings()))
+    model = CompiledModel.of(_convert(net, shape))
+    with contextlib.suppress(OSError):  # A read-only home only costs time.
+        _store(path, model.compiled.export_model().getvalue())
+    return model
 
 
-def _convert(net: Generator, shape: Shape | None) -> Any:
+@torch.no_grad()
+def _checked(model: CompiledModel, net: Network, shape: Shape) -> CompiledModel:
+    images = torch.rand(shape, generator=torch.Generator().manual_seed(0))
+    if not (model(images).clamp(0, 1) - net(images).clamp(0, 1)).abs().max() <= TOLERANCE:
+        raise RuntimeError("its output differs from PyTorch's")
+    return model
+
+
+def _convert(net: Network, shape: Shape | None) -> Any:
     # Straight through the front end: `convert_model` reports each use.
     from openvino.frontend import FrontEndManager
     from openvino.frontend.pytorch.ts_decoder import TorchScriptPythonDecoder
 
     openvino, front_end = import_openvino(), FrontEndManager().load_by_framework("pytorch")
-    with tracing(net) as example:
+    with tracing(net, None if net.spec.traces_any_size else shape) as example:
         traced = torch.jit.trace(net, example, check_trace=False)
         decoder = TorchScriptPythonDecoder(traced, example_input=example)  # Must outlive its use.
         model = front_end.convert(front_end.load(decoder))
     image = model.get_parameters()[0]
     image.set_element_type(openvino.Type.f32)
-    image.set_partial_shape(openvino.PartialShape(list(shape or (-1, input_channels(net), -1, -1))))
+    image.set_partial_shape(openvino.PartialShape(list(shape or (-1, net.spec.channels, -1, -1))))
     model.validate_nodes_and_infer_types()
     return model
 

@@ -1,9 +1,6 @@
-"""Whole photos: the model enhances each face, and interpolation enlarges the rest."""
+"""Whole photos: the model enhances each face, and something quicker enlarges the rest."""
 
-import json
-import logging
-from collections.abc import Sequence
-from pathlib import Path
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -13,91 +10,83 @@ from torch import Tensor
 
 from srgan.faces.crops import Region, blend
 from srgan.faces.detection import Face, FaceDetector, import_opencv
-from srgan.files import atomic
-from srgan.media.images import Picture, write_image
+from srgan.media.images import Picture
 from srgan.upscaling import tiling
 from srgan.upscaling.channels import through_network
-from srgan.upscaling.folders import Treatment
-from srgan.upscaling.ledger import LEDGER_NAME
 from srgan.upscaling.upscaler import Upscaler
 
-CROPS_VERSION = 1
-
-log = logging.getLogger(__name__)
+# Grain that a model removes, in levels of 255, beyond which its patch would stand out.
+_VISIBLE_GRAIN = 2.5
 
 
 class EnhancedFace(NamedTuple):
     face: Face  # In source pixels.
+    region: Region
     crop: Picture
     to_source: np.ndarray  # 2 x 3: (x, y, 1) in the crop to (x, y) in the source.
+
+
+class Surroundings:
+    """Enlarges all but the faces: by bicubic, or in a noisy picture by the fast model."""
+
+    def __init__(self, upscaler: Upscaler) -> None:
+        self.scale, self.device = upscaler.scale, str(upscaler.device)
+        self.is_noisy: bool | None = None  # Decided at the first face, so a video cannot flicker.
+
+    @cached_property
+    def _cleaner(self) -> Upscaler:
+        return Upscaler.load("face-x2-fast", device=self.device).for_video()
+
+    def around(self, pixels: np.ndarray, crops: list[tuple[Region, np.ndarray]]) -> np.ndarray:
+        """The enlarged picture, with the enhanced crops faded in. The last lies on top."""
+        scale = self.scale
+        if crops and self.is_noisy is None:
+            region, crop = crops[-1]
+            plain = interpolated(region.of(pixels), scale)
+            self.is_noisy = _grain_removed(plain, crop, scale) > _VISIBLE_GRAIN
+        if self.is_noisy:
+            canvas = interpolated(self._cleaner(pixels), scale / self._cleaner.scale)
+        else:
+            canvas = interpolated(pixels, scale)
+        for region, crop in crops:
+            blend(canvas, crop, region, scale)
+        return canvas
+
+
+def _grain_removed(plain: np.ndarray, enhanced: np.ndarray, scale: int) -> float:
+    """A low quantile, since sharper edges differ too, but only in places."""
+    every = slice(None, None, scale)
+    change = enhanced[every, every].astype(np.float32) - plain[every, every]
+    steps = abs(change[:, 2:] - change[:, :-2]).max(2) * 255 / np.iinfo(plain.dtype).max
+    return float(np.quantile(steps, 0.3)) if steps.size else 0
 
 
 def enhance_faces(
     upscaler: Upscaler, detector: FaceDetector, photo: Picture
 ) -> tuple[Picture, list[EnhancedFace]]:
     """The enlarged photo, and its faces from the largest down."""
-    scale, (height, width) = upscaler.scale, photo.pixels.shape[:2]
-    canvas, enhanced = interpolated(photo.pixels, scale), []
-    for face in reversed(detector(photo.to_srgb())):  # Where crops overlap, the nearer face wins.
+    scale, (height, width), faces = upscaler.scale, photo.pixels.shape[:2], []
+    for face in detector(photo.to_srgb()):
         region = Region.around(face.box, width, height)
-        crop = upscaler(region.of(photo.pixels))
-        blend(canvas, crop, region, scale)
-        enhanced.append(EnhancedFace(face, photo.with_pixels(crop), region.to_source(scale)))
-    return photo.with_pixels(canvas), enhanced[::-1]
+        crop = photo.with_pixels(upscaler(region.of(photo.pixels)), scale)
+        faces.append(EnhancedFace(face, region, crop, region.to_source(scale)))
+    crops = [(each.region, each.crop.pixels) for each in reversed(faces)]  # The nearest on top.
+    return photo.with_pixels(Surroundings(upscaler).around(photo.pixels, crops)), faces
 
 
-def faces_only(upscaler: Upscaler, crops: Path | None = None) -> Treatment:
-    """The treatment for `upscale_path`. `crops` is a folder for each face and its transform."""
-    detector = FaceDetector(str(upscaler.device))
-
-    def apply(names: Sequence[str], photos: Sequence[Picture]) -> list[Picture]:
-        results = []
-        for name, photo in zip(names, photos, strict=True):
-            result, faces = enhance_faces(upscaler, detector, photo)
-            if not faces:
-                log.info("%s: no face found. It is enlarged by interpolation alone.", name)
-            if crops:
-                _write_crops(crops, name, faces)
-            results.append(result)
-        return results
-
-    return Treatment(apply, f"faces {crops and crops.resolve()}")
-
-
-def interpolated(pixels: np.ndarray, scale: int) -> np.ndarray:
+def interpolated(pixels: np.ndarray, scale: float) -> np.ndarray:
     """Bicubic, on the same pixel centres as the model."""
     cv2, (height, width, channels) = import_opencv(), pixels.shape
-    if channels in (1, 3):
-        large = cv2.resize(pixels, None, fx=scale, fy=scale, interpolation=cv2.INTER_CUBIC)
-        return np.atleast_3d(large)
+    if channels in (1, 3) or scale < 1 or scale % 1:
+        method = cv2.INTER_CUBIC if scale >= 1 else cv2.INTER_AREA
+        size = round(width * scale), round(height * scale)
+        return np.atleast_3d(cv2.resize(pixels, size, interpolation=method))
 
     def bicubic(colour: Tensor) -> Tensor:
         return F.interpolate(colour, scale_factor=scale, mode="bicubic")
 
     # Transparency needs the same care here as in the model.
-    batch = torch.from_numpy(pixels).permute(2, 0, 1)[None]
-    plan = tiling.pieces(1, height, width, tile_pixels=2**21 // scale**2, batch_pixels=1, window=1)
-    large = tiling.assemble(lambda piece, _: through_network(bicubic, piece, 3), batch, scale, plan)
+    batch, whole = torch.from_numpy(pixels).permute(2, 0, 1)[None], int(scale)
+    plan = tiling.pieces(1, height, width, tile_pixels=2**21 // whole**2, batch_pixels=1, window=1)
+    large = tiling.assemble(lambda piece, _: through_network(bicubic, piece, 3), batch, whole, plan)
     return large[0].permute(1, 2, 0).numpy()
-
-
-def _write_crops(folder: Path, name: str, faces: list[EnhancedFace]) -> None:
-    folder.mkdir(parents=True, exist_ok=True)
-    (folder / LEDGER_NAME).touch()  # Marks it as output, which a later run must not take as input.
-    entries = []
-    for number, (face, crop, to_source) in enumerate(faces, 1):
-        path = folder / f"{name}.face{number}.png"
-        write_image(path, crop)
-        entries.append(
-            {
-                "file": path.name,
-                "to_source": to_source.tolist(),
-                "box": face.box.tolist(),
-                "landmarks": face.landmarks.tolist(),
-                "score": face.score,
-            }
-        )
-    with atomic(folder / f"{name}.json") as partial:
-        partial.write_text(
-            json.dumps({"format_version": CROPS_VERSION, "source": name, "faces": entries})
-        )

@@ -30,7 +30,8 @@ class FaceStream:
     """Call it on the frames of one video in order. With no upscaler, the crops are left raw."""
 
     def __init__(self, upscaler: Upscaler | None, detector: FaceDetector | None = None) -> None:
-        self.upscaler, self.scale = upscaler, upscaler.scale if upscaler else 1
+        self.upscaler = upscaler and upscaler.for_video()
+        self.scale = upscaler.scale if upscaler else 1
         self.detector = detector or FaceDetector(str(upscaler.device) if upscaler else "auto")
         self.reset()
 

@@ -5,6 +5,7 @@ import math
 from collections.abc import Callable, Iterable, Iterator
 from typing import NamedTuple
 
+import torch
 from torch import Tensor
 
 from srgan.media.tensors import from_unit, to_unit
@@ -42,7 +43,9 @@ def assemble(
         result = enlarge(to_unit(pixels[images, :, rows.seen, columns.seen]), images)
         kept = result[:, :, rows.within_result(scale), columns.within_result(scale)]
         place = images, slice(None), rows.within_output(scale), columns.within_output(scale)
-        output[place] = from_unit(kept, pixels.dtype)
+        # Moved first, since not every device has every type.
+        moved = kept if pixels.dtype == torch.uint8 else kept.to(pixels.device)
+        output[place] = from_unit(moved, pixels.dtype)
     return output
 
 
@@ -51,11 +54,19 @@ def smallest_tile(window: int) -> int:
 
 
 def pieces(
-    count: int, height: int, width: int, tile_pixels: int, batch_pixels: int, window: int
+    count: int,
+    height: int,
+    width: int,
+    tile_pixels: int,
+    batch_pixels: int,
+    window: int,
+    largest: tuple[int, int] | None = None,
 ) -> Iterator[Piece]:
     """Tiles start on the grid of attention windows, so each sees what the whole image would."""
     tile_height, tile_width = height, width
-    if height * width > tile_pixels:
+    if largest:
+        tile_height, tile_width = largest
+    elif height * width > tile_pixels:
         side = max(math.isqrt(tile_pixels), smallest_tile(window))
         tile_height = max(side, tile_pixels // width)  # A narrow image takes long tiles.
         tile_width = max(side, tile_pixels // min(height, tile_height))
@@ -78,6 +89,8 @@ def _spans(size: int, tile: int, window: int) -> Iterator[Span]:
         yield Span(slice(0, size), slice(0, size))
         return
     context = _whole_windows(CONTEXT, window)
+    if tile < smallest_tile(window):  # A model that takes one small size.
+        context, window = tile // 4, 1
     largest_share = (tile - 2 * context) // window * window
     share = _whole_windows(math.ceil(size / math.ceil(size / largest_share)), window)
     for start in range(0, size, share):

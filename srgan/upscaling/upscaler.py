@@ -1,7 +1,8 @@
 """`Upscaler`: images of any kind and size in, the same kind out."""
 
-from collections import defaultdict
+import copy
 from collections.abc import Sequence
+from functools import cached_property
 from pathlib import Path
 from typing import Any, Self, get_args, overload
 
@@ -10,22 +11,24 @@ import torch
 from PIL import Image
 from torch import Tensor
 
-from srgan.devices import is_out_of_memory, pick_device
 from srgan.errors import SrganError
+from srgan.media.batching import by_shape
 from srgan.media.images import Picture, from_pil, read_image
-from srgan.media.tensors import to_grey
-from srgan.nets import Generator
-from srgan.nets.cost import bytes_per_pixel
-from srgan.nets.tracing import input_channels
+from srgan.media.tensors import check_range, to_grey
+from srgan.nets import Network
+from srgan.process.devices import is_out_of_memory, pick_device
 from srgan.upscaling import tiling
+from srgan.upscaling.aligned import AlignedFaces
 from srgan.upscaling.channels import is_colourless, through_network
+from srgan.upscaling.detail import resized, spare_factor
 from srgan.upscaling.engine import Engine, EngineName, Precision
-from srgan.weights.generators import load_generator
+from srgan.weights.generators import bundled_names, default_model, load_generator
 
 MAX_OUTPUT_PIXELS = 2 * 10**9
 CPU_MEMORY_MB = 800
 CPU_BATCH_PIXELS = 10_000  # More images at once than this would only spill out of the cache.
-_DTYPES = (torch.uint8, torch.uint16, torch.float16, torch.bfloat16, torch.float32, torch.float64)
+# A picture that has been reduced has further to go than a model for x2 takes it.
+_FOR_REDUCED = {"face-x2": "face-x4"}
 
 
 class Upscaler:
@@ -37,32 +40,61 @@ class Upscaler:
 
     def __init__(
         self,
-        net: Generator,
+        net: Network,
         device: str = "auto",
         engine: EngineName = "auto",
         precision: Precision = "auto",
         memory_mb: float | None = None,
+        scale: int | None = None,
     ) -> None:
-        """`memory_mb` bounds the network's working memory; larger images are tiled."""
+        """`memory_mb` bounds the network's working memory; larger images are tiled.
+
+        A `scale` of 1 cleans an image at its size. A model for aligned faces takes any scale.
+        """
         for value, kind in ((engine, EngineName), (precision, Precision)):
             if value not in get_args(kind):
                 raise SrganError(f"{value!r} is not one of {', '.join(get_args(kind))}.")
-        self.device, self.scale = pick_device(device), net.spec.upscale
-        self.net = net.to(self.device, memory_format=torch.channels_last)  # type: ignore[call-overload]
+        if memory_mb is not None and not 0 < memory_mb < 2**40:
+            raise SrganError(f"A memory of {memory_mb} MB is no bound. Give a number above zero.")
+        spec = net.spec
+        if scale not in (None, 1, spec.upscale, *(range(2, 9) if spec.aligned_side else ())):
+            raise SrganError(
+                f"The model enlarges by {spec.upscale}, not {scale}. Leave out one of the two."
+            )
+        self.device, self.scale = pick_device(device), scale or spec.upscale
+        self.net = net.to(self.device)
         self.engine = Engine(self.net, self.device, engine, precision)
+        self._settings: dict[str, Any] = {"engine": engine, "precision": precision}
+        self._settings |= {"device": str(self.device), "memory_mb": memory_mb}
         if memory_mb is None:
             on_cuda = self.device.type == "cuda"
             memory_mb = (
                 torch.cuda.mem_get_info(self.device)[0] / 2**22 if on_cuda else CPU_MEMORY_MB
             )
-        self.tile_pixels = max(1, int(memory_mb * 2**20 / bytes_per_pixel(net.spec)))
+        self.tile_pixels = max(1, int(memory_mb * 2**20 / spec.bytes_per_pixel))
         self.batch_pixels = CPU_BATCH_PIXELS if self.device.type == "cpu" else 2**20
-        self._window = getattr(net.spec, "window_size", 1)
+        self.fits_detail = False  # Whether a large, soft picture is first reduced.
+        self.name = spec.type
 
     @classmethod
-    def load(cls, model: str | Path = "face-x2", **settings: Any) -> Self:
-        """Open a bundled model, a run folder, or any SwinIR file. Settings are as above."""
-        return cls(load_generator(model), **settings)
+    def load(
+        cls, model: str | Path | None = None, fit_detail: bool | None = None, **settings: Any
+    ) -> Self:
+        """Open whatever `--model` takes: by default, the bundled one for `scale`.
+
+        `fit_detail` is on for bundled models, so that anyone else's gives its makers' results.
+        """
+        model = model or default_model(settings.get("scale"))
+        upscaler = cls(load_generator(model), **settings)
+        upscaler.name = str(model)
+        upscaler.fits_detail = str(model) in bundled_names() if fit_detail is None else fit_detail
+        return upscaler
+
+    def for_video(self) -> Self:
+        """One that treats every frame alike, however soft."""
+        steady = copy.copy(self)
+        steady.fits_detail = False
+        return steady
 
     def check_size(self, width: int, height: int, name: object = "The image") -> None:
         if width * height * self.scale**2 > MAX_OUTPUT_PIXELS:
@@ -74,7 +106,7 @@ class Upscaler:
     def warm_up(self, height: int, width: int) -> None:
         """Prepare the fastest engine for this size now, and not once enough work has come."""
         tiled = height * width > self.tile_pixels
-        self.engine.accelerate(None if tiled else (1, input_channels(self.net), height, width))
+        self.engine.accelerate(None if tiled else (1, self.net.spec.channels, height, width))
         for _ in range(3 if self.device.type == "cuda" else 1):  # CUDA graphs record on the third.
             self(torch.zeros(1, 3, height, width))
 
@@ -113,41 +145,71 @@ class Upscaler:
 
     def pictures(self, pictures: Sequence[Picture]) -> list[Picture]:
         """Upscale several, together where their size and type allow."""
-        alike = defaultdict(list)
-        for index, picture in enumerate(pictures):
-            alike[picture.pixels.shape, picture.pixels.dtype].append(index)
-        results: dict[int, np.ndarray] = {}
-        for indices in alike.values():
-            results.update(
-                zip(indices, self(np.stack([pictures[i].pixels for i in indices])), strict=True)
-            )
-        return [picture.with_pixels(results[index]) for index, picture in enumerate(pictures)]
+        results = by_shape(self, [picture.pixels for picture in pictures])
+        return [picture.with_pixels(own) for picture, own in zip(pictures, results, strict=True)]
 
     @torch.no_grad()
     def _enlarge(self, pixels: Tensor) -> Tensor:
-        count, _, height, width = pixels.shape
-        self.check_size(width, height)
+        self.check_size(pixels.shape[3], pixels.shape[2])
+        if self.net.spec.aligned_side:
+            return torch.cat([self._aligned(image, self.scale) for image in pixels.split(1)])
+        factors = [spare_factor(image) if self.fits_detail else 1 for image in pixels]
+        if max(factors) == 1:
+            return self._at_working_size(pixels, 1)
+        return torch.cat(list(map(self._at_working_size, pixels.split(1), factors)))
+
+    def _at_working_size(self, pixels: Tensor, reduction: int) -> Tensor:
+        height, width = pixels.shape[2:]
+        size = round(height / reduction), round(width / reduction)
+        worker = self if reduction == 1 else self._for_reduced
+        large = worker._in_pieces(resized(pixels, *size, Image.Resampling.BICUBIC))
+        return resized(large, height * self.scale, width * self.scale, Image.Resampling.LANCZOS)
+
+    @cached_property
+    def _for_reduced(self) -> "Upscaler":
+        if self.name not in _FOR_REDUCED:
+            return self
+        return Upscaler.load(_FOR_REDUCED[self.name], **self._settings)
+
+    @cached_property
+    def _aligned(self) -> AlignedFaces:
+        return AlignedFaces(self._whole, self.net.spec.aligned_side or 0, str(self.device))
+
+    def _whole(self, images: Tensor, is_8_bit: bool = False) -> Tensor:
+        def network(batch: Tensor) -> Tensor:
+            return self.engine(batch, is_8_bit)
+
+        return through_network(network, images.to(self.device), self.net.spec.channels)
+
+    def _in_pieces(self, pixels: Tensor) -> Tensor:
+        (count, _, height, width), spec = pixels.shape, self.net.spec
         if count * height * width > max(self.batch_pixels, min(height * width, self.tile_pixels)):
             self.engine.expect(count * height * width)  # It comes in several pieces.
         colourless = is_colourless(pixels)
 
         def enlarge_piece(piece: Tensor, images: slice) -> Tensor:
-            large = through_network(self.engine, piece.to(self.device), input_channels(self.net))
+            large = self._whole(piece, pixels.dtype == torch.uint8)
             if (grey := colourless[images]).any():
                 large[grey, :3] = to_grey(large[grey, :3])
             return large
 
         while True:
             plan = tiling.pieces(
-                count, height, width, self.tile_pixels, self.batch_pixels, self._window
+                count,
+                height,
+                width,
+                self.tile_pixels,
+                self.batch_pixels,
+                spec.tile_grid,
+                spec.fixed_size,
             )
             try:
-                return tiling.assemble(enlarge_piece, pixels, self.scale, plan)
+                return tiling.assemble(enlarge_piece, pixels, spec.upscale, plan)
             except RuntimeError as error:
                 if not is_out_of_memory(error):
                     raise
                 tried = min(self.tile_pixels, count * height * width)
-                if tried <= tiling.smallest_tile(self._window) ** 2:
+                if tried <= tiling.smallest_tile(spec.tile_grid) ** 2:
                     raise SrganError(
                         f"{self.device} is out of memory even for the smallest tile. Free some."
                     ) from error
@@ -161,11 +223,4 @@ def _check(pixels: Tensor, channel_axis: int) -> None:
             f"Shape {shape} is not an image. Arrays are (height, width, channels) and tensors"
             " (channels, height, width), with 1 to 4 channels and an optional batch axis in front."
         )
-    if pixels.dtype not in _DTYPES:
-        raise SrganError(
-            f"Pixels of type {pixels.dtype} have no fixed range. Use uint8, uint16 or floats."
-        )
-    if pixels.is_floating_point():
-        low, high = (bound.item() for bound in pixels.aminmax())
-        if not (low >= -0.5 and high <= 1.5):  # Room for the overshoot of resizing and of noise.
-            raise SrganError(f"Float pixels run from {low:g} to {high:g}. Scale them to [0, 1].")
+    check_range(pixels)

@@ -4,14 +4,24 @@ import hashlib
 import os
 import re
 import sys
-from http.client import HTTPException
+import time
+import urllib.error
+import urllib.request
+from collections.abc import Iterator
+from contextlib import contextmanager
+from http.client import HTTPException, IncompleteRead
 from pathlib import Path
 from typing import NamedTuple
 
 import torch
+from filelock import FileLock
 
 from srgan.errors import SrganError, first_line
-from srgan.files import atomic, cache_folder
+from srgan.process.files import cache_folder
+from srgan.process.progress import progress_bar
+
+STALL_SECONDS, TRIES, PAUSE_SECONDS = 20, 3, 1
+_HUB_URL = re.compile(r"https://huggingface.co/(.+)/resolve/(\w+)/(.+)")
 
 
 class Download(NamedTuple):
@@ -32,7 +42,7 @@ FACE_LANDMARKER = Download(
 )
 VGG16 = Download(
     "vgg16.tv_in1k.safetensors",
-    "https://huggingface.co/timm/vgg16.tv_in1k/resolve/main/model.safetensors",
+    "https://huggingface.co/timm/vgg16.tv_in1k/resolve/b8d8aa2dd860af9233c8c67385a8097fd6c35d3f/model.safetensors",
     "57b026918159a6bf9faf8405c3a551903768e7138989d9c6224a14227203fad8",
 )
 VGG19 = Download(
@@ -45,10 +55,12 @@ def find(download: Download) -> Path | None:
     for folder in (*_folders(), Path(torch.hub.get_dir()) / "checkpoints"):
         if (folder / download.file).is_file():
             return folder / download.file
-    if hosted := re.fullmatch(r"https://huggingface.co/(.+)/resolve/main/(.+)", download.url):
+    if hosted := _HUB_URL.fullmatch(download.url):
         from huggingface_hub import try_to_load_from_cache
 
-        if isinstance(found := try_to_load_from_cache(hosted[1], hosted[2]), str):
+        if isinstance(
+            found := try_to_load_from_cache(hosted[1], hosted[3], revision=hosted[2]), str
+        ):
             return Path(found)
     return None
 
@@ -61,11 +73,8 @@ def fetch(download: Download) -> Path:
     chosen, cache = _folders()
     read_only = chosen.is_dir() and not chosen.stat().st_mode & 0o222
     path = (cache if read_only else chosen) / download.file
-    print(f"Downloading {download.url} to {path}", file=sys.stderr)
     try:
-        with atomic(path) as partial:
-            torch.hub.download_url_to_file(download.url, str(partial), progress=sys.stderr.isatty())
-            _check(partial, download, f"{download.url}: arrived damaged. Try again.")
+        _download(download, path)
     except (OSError, HTTPException) as error:
         raise SrganError(
             f"{download.url} cannot be downloaded ({first_line(error)})."
@@ -73,6 +82,63 @@ def fetch(download: Download) -> Path:
             f" it as {path}, or as {download.file} in a folder that SRGAN_MODELS names."
         ) from error
     return path
+
+
+def _download(download: Download, path: Path) -> None:
+    """What has arrived is kept, so that another try, or another run, goes on from there."""
+    url, unfinished = download.url, path.with_name(f".{path.name}.unfinished")
+    if hosted := _HUB_URL.fullmatch(url):
+        from huggingface_hub import constants, hf_hub_url
+
+        if constants.HF_HUB_OFFLINE:
+            raise OSError("HF_HUB_OFFLINE is set")
+        url = hf_hub_url(hosted[1], hosted[3], revision=hosted[2])  # At HF_ENDPOINT, if set.
+    for folder in (path.parent, locks := cache_folder() / "locks"):
+        folder.mkdir(parents=True, exist_ok=True)
+    with FileLock(locks / download.file):  # Every rank asks at once.
+        if path.is_file():
+            return
+        print(f"Downloading {url} to {path}", file=sys.stderr)
+        for tries_left in reversed(range(TRIES)):
+            try:
+                _continue(url, unfinished)
+                break
+            except (OSError, HTTPException) as error:
+                is_final = isinstance(error, urllib.error.HTTPError) and error.code < 500
+                if is_final or not tries_left:
+                    raise
+                time.sleep(PAUSE_SECONDS)
+        try:
+            _check(unfinished, download, f"{url}: arrived damaged. Try again.")
+            unfinished.replace(path)
+        finally:
+            unfinished.unlink(missing_ok=True)
+
+
+def _continue(url: str, path: Path) -> None:
+    # One byte is fetched twice, since a server refuses a range that starts at the end.
+    start = max(0, path.stat().st_size - 1) if path.exists() else 0
+    request = urllib.request.Request(url, headers={"Range": f"bytes={start}-"} if start else {})
+    with urllib.request.urlopen(request, timeout=STALL_SECONDS) as reply, path.open("ab") as file:
+        file.truncate(start if reply.status == 206 else 0)
+        with progress_bar("Downloading", reply.length) as show:
+            while data := reply.read1(2**20):
+                file.write(data)
+                show(advance=len(data))
+        if reply.length:
+            raise IncompleteRead(b"", reply.length)
+
+
+@contextmanager
+def without_hub_telemetry() -> Iterator[None]:
+    """Around a library's own download. The hub's client reads its environment only on import."""
+    from huggingface_hub import constants
+
+    before, constants.HF_HUB_DISABLE_TELEMETRY = constants.HF_HUB_DISABLE_TELEMETRY, True
+    try:
+        yield
+    finally:
+        constants.HF_HUB_DISABLE_TELEMETRY = before
 
 
 def _folders() -> tuple[Path, Path]:

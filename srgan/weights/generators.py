@@ -1,25 +1,41 @@
-"""Generator files: our self-describing safetensors, bundled models, and published checkpoints."""
+"""Whatever `--model` names, as a network: bundled, ours, anyone's checkpoint, ONNX or Python."""
 
+import copy
 import dataclasses
 import hashlib
 import json
-import pickle
-import warnings
+import logging
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-import safetensors.torch
 import torch
 
 from srgan.errors import SrganError, first_line, some_of
-from srgan.files import atomic
-from srgan.nets import Generator, build_generator
-from srgan.nets.specs import SPECS, GeneratorSpec
-from srgan.weights.published import Tensors, infer_spec, unwrap, without_derived
+from srgan.nets import ARCHITECTURES, Network, Spec
+from srgan.nets.budget import fitting_file
+from srgan.nets.foreign.onnx_file import OnnxNet
+from srgan.nets.foreign.python_file import python_net
+from srgan.nets.foreign.spandrel_model import SpandrelNet, spandrel_net
+from srgan.nets.spec import Tensors
+from srgan.nets.tracing import onnx_graph
+from srgan.process.user_code import names_code, split_name
+from srgan.weights.checkpoints import (
+    check_version,
+    encode_weights,
+    misfits,
+    read_checkpoint,
+    read_notes,
+    unwrap,
+    without_derived,
+)
 
-FORMAT_VERSION = 1
+# Version 2 adds the networks of others. A file of our own architectures is still of version 1.
+FORMAT_VERSION = 2
 BUNDLED = Path(__file__).parent / "bundled"
+_GRAPH = "srgan.onnx_graph"  # Lets a user's own network open again without its code.
+
+log = logging.getLogger(__name__)
 
 
 def bundled_names() -> list[str]:
@@ -27,15 +43,18 @@ def bundled_names() -> list[str]:
 
 
 def default_model(scale: int | None) -> str:
-    if (name := f"face-x{scale or 2}") not in bundled_names():
-        raise SrganError(f"No bundled model enlarges by {scale}. Use 2, 4 or 8, or give a --model.")
+    if (name := f"face-x{2 if scale in (None, 1) else scale}") not in bundled_names():
+        raise SrganError(
+            f"No bundled model enlarges by {scale}. Use 1, 2, 4 or 8, or give a --model."
+        )
     return name
 
 
 def locate(model: str | Path) -> Path:
+    """The file behind a model's name."""
     if str(model) in bundled_names():
         return BUNDLED / f"{model}.safetensors"
-    path = Path(model).expanduser()
+    path = split_name(model)[0] if names_code(model) else Path(model).expanduser()
     if path.is_dir():  # A run folder.
         path = path / "models" / "net_g_latest.safetensors"
     if not path.is_file():
@@ -45,104 +64,95 @@ def locate(model: str | Path) -> Path:
     return path
 
 
-def save_generator(path: Path, net: Generator, notes: Mapping[str, str]) -> None:
-    """`notes` go in the header beside the architecture: the recipe, the step, any scores."""
-    metadata = {
-        **notes,
-        "format_version": str(FORMAT_VERSION),
-        "architecture": net.spec.type,
-        "scale": str(net.spec.upscale),
-        "network": json.dumps(dataclasses.asdict(net.spec)),
-    }
-    tensors = {name: value.cpu().contiguous() for name, value in net.state_dict().items()}
-    with atomic(path, durable=True) as partial:
-        partial.write_bytes(safetensors.torch.save(tensors, metadata))
-
-
-def read_notes(path: Path) -> dict[str, str]:
-    if path.suffix.lower() != ".safetensors":
-        return {}
-    with safetensors.safe_open(path, "pt") as file:
-        return file.metadata() or {}
-
-
-def load_generator(model: str | Path, param_key: str | None = None) -> Generator:
+def load_generator(model: str | Path, param_key: str | None = None) -> Network:
     path = locate(model)
-    checkpoint = read_checkpoint(path)
-    tensors = unwrap(checkpoint, param_key)
-    try:
-        spec = _stated_spec(path) or infer_spec(tensors)
-    except (KeyError, ValueError, TypeError) as error:
-        raise SrganError(
-            f"{path}: an incomplete or altered generator ({first_line(error)}). Use a whole one."
-        ) from error
-    if spec is None:
-        is_classifier = "classifier" in read_notes(path)
-        held = "an expression classifier" if is_classifier else _describe(checkpoint, tensors)
-        raise SrganError(
-            f"{path}: holds {held}, not a SwinIR or compact generator."
-            " Pick a net_g file from the run's models folder."
-        )
-    with torch.random.fork_rng(devices=[]):  # Loading must not disturb the caller's randomness.
-        net = build_generator(spec)
-    tensors, wanted = without_derived(tensors), net.state_dict()
-    if misfits := sorted(
-        name
-        for name in tensors.keys() | wanted.keys()
-        if name not in tensors or name not in wanted or tensors[name].shape != wanted[name].shape
-    ):
-        raise SrganError(
-            f"{path}: resembles {spec.type}, but differs in {some_of(misfits, 3)}."
-            " Use the weights of a standard one."
-        )
-    net.load_state_dict(tensors)
+    if names_code(model):
+        with torch.random.fork_rng(devices=[]):
+            net = python_net(str(model))
+    elif path.suffix.lower() == ".py":
+        raise SrganError(f"{path}: name the network in it too, as in {path.name}:MyNet.")
+    elif path.suffix.lower() == ".onnx":
+        net = OnnxNet(path.read_bytes(), path)
+    else:
+        checkpoint = read_checkpoint(path)
+        try:
+            with fitting_file(path):
+                net = _from_checkpoint(path, checkpoint, unwrap(checkpoint, param_key))
+        except SrganError:
+            raise
+        except Exception as error:  # Each architecture's detection trips in its own way.
+            raise SrganError(
+                f"{path}: an incomplete or altered generator ({first_line(error)}). Use a whole one."
+            ) from error
     return net.eval().requires_grad_(False)
 
 
-def read_checkpoint(path: Path) -> Any:
-    """Tensors and plain values only. A pickle never runs code, and there is no way to allow it."""
-    if not path.is_file():
-        raise SrganError(f"{path}: no such file. Check the path.")
-    try:
-        if path.suffix.lower() == ".safetensors":
-            return safetensors.torch.load(path.read_bytes())
-        with warnings.catch_warnings(action="ignore"):
-            return torch.load(path, map_location="cpu", weights_only=True)
-    except Exception as error:  # A damaged archive or pickle can raise nearly anything.
-        if isinstance(error, pickle.UnpicklingError) and "GLOBAL" in str(error):
-            raise SrganError(
-                f"{path}: a pickle of Python objects, which could run code, so it is not opened."
-                " Ask its author for the plain state dict."
-            ) from None
-        raise SrganError(
-            f"{path}: incomplete, damaged, or not a .pth or .safetensors weights file."
-            " Download or copy it again."
-        ) from error
+def read_tensors(model: str | Path, param_key: str | None = None) -> Tensors:
+    """The weights alone, for a network that the user's code builds."""
+    tensors = unwrap(read_checkpoint(locate(model)), param_key)
+    return {name: value for name, value in tensors.items() if name != _GRAPH}
 
 
-def check_version(path: Path, found: int, newest: int) -> None:
-    if found > newest:
-        raise SrganError(f"{path}: format {found} is newer than this release reads. Upgrade srgan.")
-
-
-def _stated_spec(path: Path) -> GeneratorSpec | None:
+def _from_checkpoint(path: Path, checkpoint: Any, tensors: Tensors) -> Network:
     notes = read_notes(path)
-    if not {"format_version", "network"} <= notes.keys():
-        return None
-    check_version(path, int(notes["format_version"]), FORMAT_VERSION)
+    if "classifier" in notes:
+        raise _not_a_generator(path, "an expression classifier")
+    if {"format_version", "network"} <= notes.keys():
+        check_version(path, int(notes["format_version"]), FORMAT_VERSION)
+        if (source := notes.get("source")) is None:
+            return _loaded(path, _stated_spec(notes["network"]), tensors)
+        if source == "python" and _GRAPH in tensors:
+            return OnnxNet(tensors[_GRAPH].numpy().tobytes(), path)
+        if source == "python":
+            raise SrganError(
+                f"{path}: holds the weights of a network in a Python file, and no graph of it."
+                " Load them in that file with safetensors, and give FILE.py:NAME."
+            )
+    resemblance = None
+    try:
+        for architecture in ARCHITECTURES.values():
+            if spec := architecture.detect(tensors):
+                return _loaded(path, spec, tensors)
+    except (SrganError, LookupError, ValueError) as error:
+        resemblance = error  # Many architectures grew from ours, and share its first names.
+    try:
+        net = spandrel_net(tensors)
+    except (RuntimeError, LookupError) as error:
+        raise resemblance or error from None
+    if net is None:
+        raise resemblance or _not_a_generator(path, _describe(checkpoint, tensors))
+    return net
+
+
+def _stated_spec(text: str) -> Spec:
     fields: dict[str, Any] = {
         key: tuple(value) if isinstance(value, list) else value
-        for key, value in json.loads(notes["network"]).items()
+        for key, value in json.loads(text).items()
     }
-    return SPECS[fields["type"]](**fields)
+    return ARCHITECTURES[fields["type"]](**fields)
+
+
+def _loaded(path: Path, spec: Spec, tensors: Tensors) -> Network:
+    net, tensors = spec.build(), without_derived(tensors)
+    if names := misfits(net, tensors):
+        raise SrganError(
+            f"{path}: resembles {spec.type}, but differs in {some_of(names, 3)}."
+            " Use the weights of a standard one."
+        )
+    net.load_state_dict(tensors)
+    return net
+
+
+def _not_a_generator(path: Path, held: str) -> SrganError:
+    return SrganError(
+        f"{path}: holds {held}, not a generator that srgan or spandrel knows."
+        " Pick a net_g file, or give the network as ONNX or as FILE.py:NAME."
+    )
 
 
 def _describe(checkpoint: Any, tensors: Tensors) -> str:
-    if isinstance(checkpoint, dict) and checkpoint.keys() & {
-        "learner",
-        "optimizers",
-        "param_groups",
-    }:
+    states = {"learner", "optimizers", "param_groups"}
+    if isinstance(checkpoint, dict) and checkpoint.keys() & states:
         return "a training or optimiser state"
     if "score" in tensors or any(
         name.endswith(("weight_orig", "linear2.weight")) for name in tensors
@@ -151,9 +161,29 @@ def _describe(checkpoint: Any, tensors: Tensors) -> str:
     return "another kind of network" if tensors else "no weights"
 
 
-def fingerprint(net: Generator) -> str:
+def encode_generator(net: Network, notes: Mapping[str, str]) -> bytes:
+    """A safetensors file. `notes` go in its header beside the architecture: recipe, step, scores."""
+    tensors, header = dict(net.state_dict()), {"format_version": "1"}
+    if isinstance(net, SpandrelNet):
+        header = {"format_version": "2", "source": "spandrel"}
+    elif type(net.spec) not in ARCHITECTURES.values():
+        header = {"format_version": "2", "source": "python"}
+        try:
+            graph = onnx_graph(copy.deepcopy(net).cpu().eval())
+            tensors[_GRAPH] = torch.frombuffer(bytearray(graph), dtype=torch.uint8)
+        except SrganError as error:
+            log.warning("These weights will open only with the network's code: %s.", error)
+    header |= {
+        "architecture": net.spec.type,
+        "scale": str(net.spec.upscale),
+        "network": json.dumps(dataclasses.asdict(net.spec)),
+    }
+    return encode_weights(tensors, {**notes, **header})
+
+
+def fingerprint(net: Network) -> str:
     """Equal for generators that compute the same, whatever files they came from."""
     digest = hashlib.sha256(repr(net.spec).encode())
     for value in net.state_dict().values():
-        digest.update(value.cpu().contiguous().numpy().data)
+        digest.update(value.cpu().contiguous().flatten().view(torch.uint8).numpy().data)
     return digest.hexdigest()

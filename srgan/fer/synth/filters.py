@@ -2,6 +2,7 @@
 
 import logging
 from collections import Counter
+from collections.abc import Sequence
 from pathlib import Path
 
 import numpy as np
@@ -10,18 +11,19 @@ from PIL import Image
 
 from srgan.data.screening import DuplicateFinder
 from srgan.errors import SrganError
-from srgan.evaluation.comparison import Row
-from srgan.evaluation.report import Chapter, Table, write_report
 from srgan.fer import splits
 from srgan.fer.crops import FaceCropper
 from srgan.fer.examples import Example
 from srgan.fer.fer2013 import SIDE
 from srgan.fer.preprocessing import entropy
-from srgan.fer.sets import read_set
+from srgan.fer.sets import read_set, read_sets
 from srgan.fer.synth.realism import train_critic
 from srgan.media.images import from_pil, write_image
-from srgan.media.tables import read_table, write_table
-from srgan.progress import progress_bar
+from srgan.media.tables import Row
+from srgan.outputs import Outputs
+from srgan.process.progress import progress_bar
+from srgan.studies.parts import Table
+from srgan.studies.report import Report, ReportFiles
 
 STATUSES = ("kept", "unreadable", "no_face", "low_entropy", "near_duplicate", "unrealistic")
 MIN_ENTROPY = 5.0
@@ -31,8 +33,9 @@ log = logging.getLogger(__name__)
 
 
 def filter_faces(
-    images: Path,
+    images: Sequence[Path],
     output: Path,
+    outputs: Outputs,
     real: Path | None = None,
     drop: float = 0.1,
     min_entropy: float = MIN_ENTROPY,
@@ -42,24 +45,28 @@ def filter_faces(
 
     Given a `real` set, the least realistic share `drop` of each class goes too.
     """
-    folder, record = output / "faces", output / "filters.csv"
+    folder = output / "faces"
     if not 0 <= drop < 1:
         raise SrganError(f"A share of {drop} cannot be dropped. Give one from 0 to below 1.")
-    if folder.resolve().is_relative_to(images.resolve()):
-        raise SrganError(f"{folder}: would be taken for input. Choose an output outside {images}.")
-    earlier = _earlier_faces(folder, record)
+    for source in images:
+        if folder.resolve().is_relative_to(source.resolve()) or source.resolve().is_relative_to(
+            folder.resolve()
+        ):
+            raise SrganError(
+                f"{folder}: would be taken for input. Choose an output outside {source}."
+            )
+    files, earlier = claim_filter_files(output, outputs)
     real_faces = _real_faces(real) if real else None
-    rows, faces = _screened(read_set(images), min_entropy)
+    rows, faces = _screened(read_sets(images, None, False), min_entropy)
     if faces and real_faces is not None:
         _drop_unrealistic(rows, faces, real_faces, drop, seed)
     kept = {index: face for index, face in faces.items() if rows[index]["status"] == "kept"}
     for index in kept:
         rows[index]["face"] = f"faces/{rows[index]['label']}/{index:06}.png"
-    for path in earlier:
-        path.unlink()
-    write_table(record, rows)
     for index, face in kept.items():
-        write_image(output / rows[index]["face"], from_pil(face))
+        write_image(output / rows[index]["face"], from_pil(face), outputs.writing)
+    for path in set(earlier) - {output / rows[index]["face"] for index in kept}:
+        outputs.remove_stale(path)
     counts = Counter((row["label"], row["status"]) for row in rows)
     realism = f"the {drop:.0%} of each class that a critic scores lowest against the real faces"
     table = Table(
@@ -72,19 +79,17 @@ def filter_faces(
             for label in sorted({row["label"] for row in rows})
         ],
     )
-    chapter = Chapter("filters", [f"{len(kept)} of {len(rows)} pictures are kept."], [table])
-    write_report(output / "report.html", "Synthetic faces", f"From {images.name}.", [chapter])
+    answer = [f"{len(kept)} of {len(rows)} pictures are kept."]
+    origin = f"From {', '.join(each.name for each in images)}."
+    files.write(rows, Report("Synthetic faces", answer, origin, [], summary=[table]))
     return table
 
 
-def _earlier_faces(folder: Path, record: Path) -> list[Path]:
-    """What an earlier run wrote, and this one replaces. Nothing else may be there."""
-    ours = {row["face"] for _, row in read_table(record, ("face",))} if record.exists() else set()
-    found = [path for path in folder.rglob("[!.]*") if path.is_file()]
-    for path in found:
-        if path.relative_to(folder.parent).as_posix() not in ours:
-            raise SrganError(f"{path}: srgan did not write it. Move it, or choose another output.")
-    return found
+def claim_filter_files(output: Path, outputs: Outputs) -> tuple[ReportFiles, list[Path]]:
+    """The report, and the faces that an earlier run wrote. Any other would pass for one of them."""
+    earlier = [path for path in (output / "faces").rglob("[!.]*") if path.is_file()]
+    outputs.claim(*earlier)
+    return ReportFiles(output, outputs, "filters.csv"), earlier
 
 
 def _fer_form(pixels: np.ndarray) -> Image.Image:

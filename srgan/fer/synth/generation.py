@@ -1,7 +1,6 @@
 """Draws the prompts with a diffusers pipeline, and continues where it stopped."""
 
 import json
-import os
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass
 from pathlib import Path
@@ -9,15 +8,17 @@ from typing import Any
 
 import torch
 
-from srgan.devices import pick_device
 from srgan.errors import SrganError, first_line, missing_extra
 from srgan.fer.synth.prompts import Prompt, prompt_grid
-from srgan.files import atomic
 from srgan.media.images import from_pil, write_image
-from srgan.media.tables import write_table
-from srgan.progress import progress_bar
+from srgan.media.tables import read_table, write_table
+from srgan.outputs import Outputs
+from srgan.process.devices import pick_device
+from srgan.process.progress import progress_bar
+from srgan.weights.downloads import without_hub_telemetry
 
 FORMAT_VERSION = 1
+_WRITING_SECONDS = 10
 JUGGERNAUT = "RunDiffusion/Juggernaut-XL-v9"
 
 
@@ -32,28 +33,46 @@ class Settings:
     seed: int = 0
 
 
-def write_prompts(folder: Path, per_class: int, settings: Settings) -> list[Prompt]:
+def write_prompts(
+    folder: Path, per_class: int, settings: Settings, outputs: Outputs
+) -> list[Prompt]:
     """`prompts.csv`. Its rows keep describing whatever is in `generated`."""
     record, stated = folder / "settings.json", asdict(settings) | {"format_version": FORMAT_VERSION}
     if drawn := [
         int(each.stem) for each in folder.glob("generated/*/*.png") if each.stem.isdecimal()
     ]:
-        if not record.exists() or record.read_text() != json.dumps(stated):
+        if not record.exists() or record.read_text(errors="replace") != json.dumps(stated):
             raise SrganError(
                 f"{folder}: its images were drawn with other settings (see {record.name})."
                 " Use the same, or another folder."
             )
         per_class = max(per_class, max(drawn) + 1)
-    prompts = prompt_grid(per_class, settings.seed)
-    with atomic(record) as partial:
-        partial.write_text(json.dumps(stated))
+    prompts, table = prompt_grid(per_class, settings.seed), folder / "prompts.csv"
     rows = [
         {"file": each.file, "label": each.label, "prompt": each.text, "seed": each.seed}
         | each.factors
         for each in prompts
     ]
-    write_table(folder / "prompts.csv", rows)
+    if drawn and not outputs.knows(record):
+        _adopt_version_1(folder, outputs)
+    outputs.claim(record, table)
+    outputs.write(record, json.dumps(stated).encode())
+    write_table(table, rows, outputs.writing)
     return prompts
+
+
+def _adopt_version_1(folder: Path, outputs: Outputs) -> None:
+    """Release 0.1.0 kept no record, but wrote its files in order: none after the last is its own."""
+    record, report = folder / "settings.json", folder / "report.html"
+    began = record.stat().st_mtime
+    written = {record: began, folder / "prompts.csv": began + _WRITING_SECONDS}
+    if report.exists() and (table := folder / "filters.csv").exists():
+        ended = min(report.stat().st_mtime, table.stat().st_mtime + _WRITING_SECONDS)
+        faces = [folder / row["face"] for _, row in read_table(table, ("face",)) if row["face"]]
+        written |= dict.fromkeys([report, table, *faces], ended)
+    for path, latest in written.items():
+        if path.is_file() and path.stat().st_mtime <= latest:
+            outputs.adopt(path)
 
 
 def generate(folder: Path, prompts: Sequence[Prompt], settings: Settings, device: str) -> int:
@@ -81,15 +100,15 @@ def generate(folder: Path, prompts: Sequence[Prompt], settings: Settings, device
 
 
 def _load(settings: Settings, device: torch.device) -> Any:
-    os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")
     with missing_extra("Generating faces", "synth"):
         from diffusers import AutoPipelineForText2Image
     try:
-        pipeline = AutoPipelineForText2Image.from_pretrained(
-            settings.pipeline,
-            variant=settings.variant or ("fp16" if settings.pipeline == JUGGERNAUT else None),
-            dtype=torch.float32 if device.type == "cpu" else torch.float16,
-        )
+        with without_hub_telemetry():
+            pipeline = AutoPipelineForText2Image.from_pretrained(
+                settings.pipeline,
+                variant=settings.variant or ("fp16" if settings.pipeline == JUGGERNAUT else None),
+                dtype=torch.float32 if device.type == "cpu" else torch.float16,
+            )
     except Exception as error:  # The hub's client has its own types.
         raise SrganError(
             f"{settings.pipeline}: cannot be loaded ({first_line(error)}). Give --pipeline a hub"

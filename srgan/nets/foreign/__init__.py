@@ -1,0 +1,1 @@
+"""Other people's networks, behind our descriptor: spandrel's, ONNX files and Python files."""

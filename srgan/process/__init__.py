@@ -1,0 +1,1 @@
+"""What belongs to the process: its devices, ranks, signals, files and runtimes."""

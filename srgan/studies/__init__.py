@@ -1,0 +1,1 @@
+"""What every comparison shares: conditions, methods, units, statistics, verdict and report."""

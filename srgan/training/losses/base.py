@@ -1,0 +1,39 @@
+"""What every loss has: its options, a weight, a start and a ramp."""
+
+from collections.abc import Callable
+from typing import Annotated, Any
+
+from pydantic import Field, NonNegativeFloat
+from torch import Tensor
+
+from srgan.runs.schedule import Schedule
+from srgan.schema import Section, Share
+
+# From a batch's inputs, the generator's outputs and the targets to one number. If it is a module,
+# it is moved to the training device.
+Term = Callable[[Tensor, Tensor, Tensor], Tensor]
+Start = Annotated[float, Field(ge=0, lt=1)]
+
+
+class Loss(Section):
+    """An entry of `train:losses`. A subclass adds its `type`, its own options, and `build`."""
+
+    type: Any
+    name: str | None = None
+    """Its key in `metrics.jsonl`. By default its `type`."""
+    weight: NonNegativeFloat = 1
+    """In the generator's loss."""
+    start: Start = 0
+    """Share of the run before it joins."""
+    ramp: Share = 0
+    """Share of the rest over which its weight rises from zero."""
+
+    @property
+    def label(self) -> str:
+        return self.name or self.type.rpartition(":")[2]
+
+    def build(self, scale: int) -> Term:
+        raise NotImplementedError
+
+    def strength(self, schedule: Schedule) -> float:
+        return schedule.ramp(self.start, self.ramp) * self.weight
