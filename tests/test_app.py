@@ -94,7 +94,8 @@ def drop(page, name, data, wanted):
     page.evaluate(
         """([name, text]) => {
             const dataTransfer = new DataTransfer();
-            dataTransfer.items.add(new File([Uint8Array.from(text, (each) => each.charCodeAt(0))], name));
+            const bytes = Uint8Array.from(text, (each) => each.charCodeAt(0));
+            dataTransfer.items.add(new File([bytes], name));
             document.dispatchEvent(new DragEvent("drop", { dataTransfer }));
         }""",
         [name, data.decode("latin-1")],
@@ -133,6 +134,7 @@ def test_a_file_that_the_browser_cannot_show_is_shown_with_labels(page, face, na
     for text in ("Before", "After", "open eye", "Face 1, after"):
         expect(page.get_by_text(text).first).to_be_visible()
     expect(page.locator("#faces figcaption")).to_contain_text(["happy", "happy"])
+    expect(page.locator("#faces img").first).to_have_css("image-rendering", "pixelated")
     expect(page.locator("#faces circle")).to_have_count(4)
     assert all(len(text.split()) > 4 for text in page.locator("#model option").all_inner_texts())
     keep(page, "photo")

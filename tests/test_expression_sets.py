@@ -27,7 +27,7 @@ def as_csv(examples, path, header="emotion,pixels,Usage", line="{code},{pixels},
 
 
 def contents(examples):
-    return [(each.label, each.split, splits.digest(each)) for each in examples]
+    return [(each.label, each.split, splits.digest(each.load())) for each in examples]
 
 
 def images(root, names):
@@ -56,7 +56,9 @@ def test_a_csv_and_folders_give_the_same_scores(cli, expressions, tmp_path):
     results = []
     for source in (expressions, as_csv(read_set(expressions), tmp_path / "fer.csv")):
         options = ["--model", "face-x2-fast", "--condition", "harsh"]
-        assert cli("fer", "compare", source, "-o", tmp_path / "out", *options)[0] == 0
+        assert (
+            cli("fer", "compare", source, "-o", tmp_path / "out", *options, "--overwrite")[0] == 0
+        )
         results.append(
             [(row["truth"], row["label"]) for row in rows_of(tmp_path / "out/scores.csv")]
         )

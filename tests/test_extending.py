@@ -1,7 +1,6 @@
 """Other people's networks, losses and degradations."""
 
 import json
-import runpy
 
 import numpy as np
 import pytest
@@ -18,6 +17,7 @@ from srgan.data.portraits import portraits
 from srgan.nets import ARCHITECTURES
 from srgan.nets.foreign.spandrel_model import SpandrelSpec
 from srgan.nets.spec import Network
+from srgan.process.user_code import load_object
 from srgan.training import losses
 from srgan.training.options import load_options
 from srgan.training.trainer import train
@@ -165,11 +165,12 @@ def test_a_faulty_python_file_gets_one_line(cli, faces, tmp_path, source, messag
 @pytest.mark.parametrize("key", ["network_g:type", "path:pretrain_network_g"])
 def test_weights_trained_from_a_python_file_open_without_it(cli, recipe, tmp_path, key):
     (code := tmp_path / "mine.py").write_text(
-        "from torch import nn\nnet = nn.Sequential(nn.Conv2d(3, 12, 3, padding=1), nn.PixelShuffle(2))"
+        "from torch import nn\n"
+        "net = nn.Sequential(nn.Conv2d(3, 12, 3, padding=1), nn.PixelShuffle(2))"
     )
     command = ["train", "-opt", recipe, "--auto_resume", "--force_yml", f"{key}={code}:net"]
     assert cli(*command, "train:total_iter=2")[0] == cli(*command, "train:total_iter=3")[0] == 0
-    net, images = runpy.run_path(code)["net"], torch.rand(1, 3, 9, 14)
+    net, images = load_object(f"{code}:net"), torch.rand(1, 3, 9, 14)
     file = recipe.parent / "runs/tiny/models/net_g_latest.safetensors"
     net.load_state_dict(safetensors.torch.load_file(file), strict=False)
     code.write_text(f"open({str(tmp_path / 'mark')!r}, 'w')")
@@ -191,10 +192,8 @@ def test_a_header_that_names_code_never_runs_it(tmp_path, header):
 
 
 def test_the_worked_architecture_and_loss_each_take_one_line(recipe, monkeypatch):
-    monkeypatch.setitem(
-        ARCHITECTURES, "ESPCN", runpy.run_path(EXAMPLES / "network.py")["EspcnSpec"]
-    )
-    monkeypatch.setattr(losses, "LOSSES", [runpy.run_path(EXAMPLES / "loss.py")["ConsistencyLoss"]])
+    monkeypatch.setitem(ARCHITECTURES, "ESPCN", load_object(f"{EXAMPLES}/network.py:EspcnSpec"))
+    monkeypatch.setattr(losses, "LOSSES", [load_object(f"{EXAMPLES}/loss.py:ConsistencyLoss")])
     changes = [
         "network_g={type: ESPCN, width: 4}",
         "train:losses=[{type: ConsistencyLoss, side: 2}]",

@@ -231,8 +231,9 @@ import av, cv2, facexlib, numpy, torch
 from PIL import Image
 Image.init()
 def settings():
-    return (Image.MAX_IMAGE_PIXELS, sorted(Image.OPEN), torch.get_rng_state().tolist(), random.getstate(),
-            torch.get_num_threads(), torch.backends.cudnn.benchmark, os.environ.get("HF_HUB_DISABLE_TELEMETRY"),
+    return (Image.MAX_IMAGE_PIXELS, sorted(Image.OPEN), torch.get_rng_state().tolist(),
+            random.getstate(), torch.get_num_threads(), torch.backends.cudnn.benchmark,
+            os.environ.get("HF_HUB_DISABLE_TELEMETRY"),
             logging.getLogger("imagecodecs").level, logging.root.handlers[:], sys.path[:])
 before, filters = settings(), warnings.filters[:]
 from srgan import Bridge, FaceStream, Upscaler

@@ -46,6 +46,7 @@ def test_spot_takes_a_video_or_unpadded_frames_and_names_the_region(third_party,
     assert abs(int(row["apex_frame"]) - clip.apex) <= 1
     mouth, brow = (float(row[f"left_{each}_percent_of_eye_distance"]) for each in ("mouth", "brow"))
     assert mouth > 2 * brow
+    table.rename(tmp_path / "frames.csv"), (tmp_path / "apex_motion.png").unlink()
     assert cli("micro", "spot", video, "-o", table, "--model", "face-x2-fast", "--compare")[0] == 0
     assert [row["input"] for row in rows_of(table)] == ["raw", "bicubic", "enhanced"]
     assert all(abs(int(row["apex_frame"]) - clip.apex) <= 1 for row in rows_of(table))

@@ -150,7 +150,8 @@ def test_a_single_output_has_nothing_beside_it_and_may_replace_an_empty_file(cli
         "evaluate faces -o . --groups scores.csv",
         "upscale faces/a.png faces/b.png -o faces",
         "eyes track clip.mp4 -o a.csv --overlay clip.mp4",
-        "train -opt recipe.yml --force_yml name=faces path:experiments_root=. datasets:train:dataroot_gt=faces",
+        "train -opt recipe.yml --force_yml name=faces path:experiments_root=."
+        " datasets:train:dataroot_gt=faces",
     ],
 )
 def test_an_input_is_never_replaced(cli, here, command):

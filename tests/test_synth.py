@@ -1,4 +1,5 @@
 import json
+import os
 import shutil
 from collections import Counter
 
@@ -164,3 +165,15 @@ def test_the_study_pairs_seeds_and_reuses_finished_runs(cli, fer_recipe, express
     assert "F1 of sad" in (tmp_path / "out/report.html").read_text()
     assert cli(*study, "--shares", 0.5)[1].count("Resuming") == 4
     assert rows_of(tmp_path / "out/scores.csv") == rows
+
+
+def test_a_folder_with_no_record_continues_if_it_is_as_the_first_release_left_it(
+    cli, tmp_path, monkeypatch
+):
+    synth = ["fer", "synth", "-o", tmp_path / "out", "--prompts-only", "--per-class", 1]
+    for release in ("first", "second"):
+        monkeypatch.setenv("XDG_STATE_HOME", str(tmp_path / release))
+        assert cli(*synth)[0] == 0
+    monkeypatch.setenv("XDG_STATE_HOME", str(tmp_path / "third"))
+    os.utime(table := tmp_path / "out/prompts.csv", (0, table.stat().st_mtime + 60))
+    assert "prompts.csv: exists" in cli(*synth)[1]

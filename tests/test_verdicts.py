@@ -194,7 +194,8 @@ def test_a_still_clip_has_no_apex(cli, tmp_path, third_party, noise):
 
 
 LAYOUT = """() => {
-    const boxes = (selector) => [...document.querySelectorAll(selector)].map((each) => each.getBoundingClientRect());
+    const boxes = (selector) => [...document.querySelectorAll(selector)]
+        .map((each) => each.getBoundingClientRect());
     const overlap = (a, b) => a !== b && Math.min(a.right, b.right) - Math.max(a.left, b.left) > 1
         && Math.min(a.bottom, b.bottom) - Math.max(a.top, b.top) > 1;
     const blocks = boxes("img, figcaption, h2, h3, svg");

@@ -76,7 +76,9 @@ def probe(path):
 
 def times(found):
     stamps = [frame.get("best_effort_timestamp_time") for frame in found["frames"]]
-    return np.array([float(each) for each in stamps if each]) - float(found["format"]["start_time"])
+    return np.array([float(each) for each in stamps if each]) - max(
+        0, float(found["format"]["start_time"])
+    )
 
 
 def tone(path):
@@ -103,7 +105,7 @@ def test_frames_times_colour_and_sound_are_ffmpeg_s(
     )
     assert np.diff(ours[1:]) == pytest.approx(0.04, abs=2e-3)
     assert np.diff(times(after)) == pytest.approx(np.diff(ours), abs=2e-3)
-    assert times(after)[0] == pytest.approx(ours[0], abs=0.03)
+    assert times(after)[0] == pytest.approx(ours[0], abs=0.05)  # One packet of sound.
     assert float(after["format"]["duration"]) == pytest.approx(1, abs=0.15)
     seen = frames[9].pixels[8, -8] * 255.0 / np.iinfo(frames[9].pixels.dtype).max
     assert abs(seen - RED).max() <= 4

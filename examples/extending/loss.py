@@ -1,7 +1,7 @@
 """A new loss in one file: the output, reduced again, should look like the input.
 
-Use it as `type: "examples/extending/loss.py:consistency"`. To make it one of srgan's own, move it to
-`srgan/training/losses/`, and add `ConsistencyLoss` to `LOSSES` there.
+Use it as `type: "examples/extending/loss.py:consistency"`. To make it one of srgan's own, move it
+to `srgan/training/losses/`, and add `ConsistencyLoss` to `LOSSES` there.
 """
 
 from functools import partial

@@ -169,7 +169,7 @@ class Studio:
             packets = (each for each in reader.container.demux(reader.stream) if each.size)
             if (count := sum(1 for _ in itertools.islice(packets, MAX_FRAMES + 1))) > MAX_FRAMES:
                 raise SrganError(
-                    f"{path}: has over this page's limit of {MAX_FRAMES} frames. Use `srgan upscale`."
+                    f"{path}: over this page's limit of {MAX_FRAMES} frames. Use `srgan upscale`."
                 )
         output, reply = path.with_name("result.mp4"), Reply()
         faces = width * height > WHOLE_FRAME_UP_TO_PIXELS

@@ -110,7 +110,8 @@ def _train(arguments: Namespace) -> None:
             unseen = [row for row in rows if not row["duplicate_of"]]
             print(
                 f"Test accuracy, in percent: {_accuracy(rows)} on {len(rows)} faces;"
-                f" {_accuracy(unseen)} without the {len(rows) - len(unseen)} duplicates of training faces."
+                f" {_accuracy(unseen)} without the {len(rows) - len(unseen)} duplicates of"
+                " training faces."
             )
 
 

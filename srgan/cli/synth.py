@@ -49,6 +49,7 @@ def _synth(arguments: Namespace) -> int:
     from srgan.data.seeding import check_seed
     from srgan.fer.synth.filters import claim_filter_files, filter_faces
     from srgan.fer.synth.generation import JUGGERNAUT, Settings, generate, write_prompts
+    from srgan.fer.synth.released import adopt_earlier_files
 
     output, images = arguments.output, arguments.images
     outputs = common.outputs_of(arguments, "fer synth", images or [])
@@ -57,6 +58,7 @@ def _synth(arguments: Namespace) -> int:
         raise SrganError(f"--per-class must be from 1 to {_MOST_PER_CLASS:,}.")
     if arguments.real and not arguments.real.exists():  # Better now than after hours of drawing.
         raise SrganError(f"{arguments.real}: no such data set. Check the path.")
+    adopt_earlier_files(output, images or [output / "generated"], outputs)
     if images is None:
         settings = Settings(
             arguments.pipeline or JUGGERNAUT,

@@ -23,7 +23,7 @@ from srgan.faces.detection import Face, FaceDetector
 from srgan.media.images import from_pil, read_rgb, read_size, write_image
 from srgan.media.inputs import Input, find_inputs
 from srgan.media.sheets import contact_sheet
-from srgan.media.tables import write_table
+from srgan.media.tables import read_table, write_table
 from srgan.media.tensors import to_array, to_tensor
 from srgan.outputs import Outputs
 from srgan.process.files import partial_in, remove_abandoned
@@ -71,6 +71,12 @@ def prepare(
     # Any other file among the faces would be trained on with them.
     earlier = [path for side in _SIDES for path in (output / side).rglob("[!.]*") if path.is_file()]
     outputs.claim(*earlier, *(output / name for name in _RECORDS))
+    if outputs.overwrite and all(
+        (output / name).exists() for name in _RECORDS
+    ):  # Release 0.1.0 kept only the manifest.
+        listed = {output / row["file"] for _, row in read_table(output / _RECORDS[0], ("file",))}
+        for path in listed.intersection(earlier):
+            outputs.adopt(path)
     inputs.sort(key=lambda each: -_area(each.path))  # Of two copies, the larger is kept.
     remove_abandoned(output)
     # The set appears only once it is whole, so that nobody trains on half of one. The work is done

@@ -26,7 +26,7 @@ class SecondRound(Section):
 
 
 class Chain(Section):
-    """Its stages apply in the order of these keys. Of the three codecs, only the first drawn does."""
+    """Its stages apply in the order of these keys. Of the codecs, only the first drawn does."""
 
     blur: Blur | None = None
     downsamplers: Weights[Resampler] = {

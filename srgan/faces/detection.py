@@ -21,8 +21,10 @@ MIN_SCORE = 0.9
 # The network knows faces from about 18 px to 400. So a picture is searched whole at one size, and
 # then in tiles at each finer zoom, for faces up to a size that the tiles' overlap can hold.
 _SMALLEST_SIDE, _USUAL_SIDE = 160, 640
-_FINEST_ZOOM, _ZOOM_STEP = 0.85, 4
+_FINEST_ZOOM, _ZOOM_STEP = 1, 4
 _TILE, _OVERLAP, _LARGEST_IN_TILES = 768, 64, 112
+# A small face scores low for want of pixels, so a doubtful one gets a second look, up close.
+_DOUBTFUL_SCORE, _SMALL, _CLOSE_UP, _MOST_CLOSE_UPS = 0.05, 40, 64, 30
 _FLAT = 12  # Levels of 255. Where nothing nearby differs by more, there is no face.
 
 
@@ -76,8 +78,6 @@ class FaceDetector:
     @torch.no_grad()
     def __call__(self, image: Image.Image) -> list[Face]:
         """The faces in an RGB image, largest first."""
-        from torchvision.ops import nms
-
         longest = max(image.size)
         whole = max(_SMALLEST_SIDE, min(longest, _USUAL_SIDE)) / longest
         points, scores = self._search(image, whole)
@@ -94,7 +94,7 @@ class FaceDetector:
             Face(
                 points[index, :2].flatten().numpy(), points[index, 2:].numpy(), scores[index].item()
             )
-            for index in nms(points[:, :2].flatten(1), scores, 0.3)
+            for index in _distinct(points, scores)
         ]
         return sorted(faces, key=lambda face: -np.prod(face.box[2:] - face.box[:2]))
 
@@ -118,14 +118,29 @@ class FaceDetector:
         return torch.cat([each for each, _ in found]), torch.cat([each for _, each in found])
 
     def _search(self, image: Image.Image, zoom: float) -> tuple[Tensor, Tensor]:
-        """Seven points for each likely face, its box's corners first, and its score."""
+        """Seven points for each face, its box's corners first, and its score."""
+        points, scores = self._candidates(image, zoom)
+        is_doubtful = (
+            (scores < MIN_SCORE) & (_sides(points) * zoom < _SMALL) & (_sides(points) > 12)
+        )
+        for index in is_doubtful.nonzero()[:_MOST_CLOSE_UPS, 0]:
+            side, centre = _sides(points)[index].item(), points[index, :2].mean(0)
+            corner = (centre - 1.2 * side).round()
+            box = torch.cat([corner, corner + round(2.4 * side)]).int().tolist()
+            near, near_scores = self._candidates(image.crop(tuple(box)), _CLOSE_UP / side)
+            if len(near) and (near[0, :2].mean(0) + corner - centre).norm() < side / 2:
+                points[index], scores[index] = near[0] + corner, near_scores[0]
+        return points[scores >= MIN_SCORE], scores[scores >= MIN_SCORE]
+
+    def _candidates(self, image: Image.Image, zoom: float) -> tuple[Tensor, Tensor]:
+        """The likeliest first."""
         from facexlib.detection.retinaface_utils import decode, decode_landm
 
         width, height = (max(1, round(side * zoom)) for side in image.size)
         resized = image.resize((width, height), Image.Resampling.BILINEAR, reducing_gap=2)
         bgr = to_tensor(resized).flip(1).to(self.device) * 255 - self.net.mean_tensor
         boxes, classes, landmarks = (output[0].cpu() for output in self.net(bgr))
-        likely, variance = classes[:, 1] >= MIN_SCORE, self.net.cfg["variance"]
+        likely, variance = classes[:, 1] >= _DOUBTFUL_SCORE, self.net.cfg["variance"]
         anchors = self._anchors(width, height)[likely]
         points = torch.cat(
             [
@@ -135,7 +150,9 @@ class FaceDetector:
             1,
         )
         stretch = torch.tensor([image.width / width, image.height / height])
-        return points.view(-1, 7, 2) * stretch - 0.5, classes[likely, 1]
+        points, scores = points.view(-1, 7, 2) * stretch - 0.5, classes[likely, 1]
+        distinct = _distinct(points, scores)
+        return points[distinct], scores[distinct]
 
     def _anchors(self, width: int, height: int) -> Tensor:
         """Centre and size in pixels. facexlib's loop over them takes longer than the network."""
@@ -146,6 +163,12 @@ class FaceDetector:
                 torch.cartesian_prod(rows, columns, torch.tensor(sizes).float())[:, [1, 0, 2, 2]]
             )
         return torch.cat(levels)
+
+
+def _distinct(points: Tensor, scores: Tensor) -> Tensor:
+    from torchvision.ops import nms
+
+    return nms(points[:, :2].flatten(1), scores, 0.3)
 
 
 def _sides(points: Tensor) -> Tensor:

@@ -165,6 +165,9 @@ class _Classification:
         update_average(self.average, self.net, schedule.ema_decay())
         return metrics | {"lr": torch.tensor(rate, dtype=torch.float64)}
 
+    def rehearse(self) -> float:
+        return 0  # Its first validation is quick, so its first steps tell soon enough.
+
     def _loss(self, part: tuple[Tensor, ...]) -> Metrics:
         with torch.autocast(
             self.device.type, torch.bfloat16, uses_bf16(self.training, self.device)

@@ -47,7 +47,7 @@ class TestedFaces:
     ) -> None:
         has_splits, labels = any(example.split for example in examples), classifiers[0].labels
         seen = set().union(*(each.seen or () for each in classifiers))
-        # A file of format 1 lists no faces, but names its set, whose test split was drawn as ours is.
+        # A file of format 1 lists no faces, but names its set, which was split as it is here.
         is_named = any(
             each.seen is None and each.set_name == source.resolve().name for each in classifiers
         )

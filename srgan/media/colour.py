@@ -34,7 +34,9 @@ class CodePoints(NamedTuple):
         mix = np.linalg.solve(_to_xyz(_SRGB), _to_xyz(_WIDE.get(self.primaries, _SRGB))).T
         for top in range(0, len(pixels), _BAND_ROWS):
             band = result[top : top + _BAND_ROWS, :, :colours]
-            light = to_light[band] @ mix.astype(np.float32) if colours == 3 else to_light[band]
+            light = _hlg_displayed(to_light[band]) if self.transfer == _HLG else to_light[band]
+            if colours == 3:
+                light = light @ mix.astype(np.float32)
             if self.transfer in (_PQ, _HLG):
                 light = _with_soft_highlights(light)
             light = light.clip(0, 1)
@@ -53,12 +55,19 @@ def _light_levels(transfer: int, white: int) -> np.ndarray:
         light = 10_000 * ratio ** (1 / 0.1593017578125) / _PAPER_WHITE_NITS
     elif transfer == _HLG:
         bright = (np.exp((signal - 0.55991073) / 0.17883277) + 0.28466892) / 12
-        light = 1000 * np.where(signal < 0.5, signal**2 / 3, bright) ** 1.2 / _PAPER_WHITE_NITS
+        light = np.where(signal < 0.5, signal**2 / 3, bright)  # Of the scene, not yet of a display.
     elif transfer == _LINEAR:
         light = signal
     else:
         light = np.where(signal < 0.04045, signal / 12.92, ((signal + 0.055) / 1.055) ** 2.4)
     return light.astype(np.float32)
+
+
+def _hlg_displayed(scene: np.ndarray) -> np.ndarray:
+    """On the reference display of 1,000 nits, whose gamma acts on brightness and not on hue."""
+    weights = _to_xyz(_WIDE[9])[1, :, None].astype(np.float32)
+    brightness = scene @ weights if scene.shape[2] == 3 else scene
+    return scene * brightness**0.2 * (1000 / _PAPER_WHITE_NITS)
 
 
 def _with_soft_highlights(light: np.ndarray) -> np.ndarray:

@@ -60,7 +60,7 @@ def compare(
         Trials("still clip", still, results.stills, methods, [_MOTION], decides=False)
     )
     introduction = (
-        f"{len(rows) // len(methods)} clips from {root.resolve().name}, with one crop for each clip,"
+        f"{len(rows) // len(methods)} clips from {root.resolve().name}, with one crop a clip,"
         f" and head motion removed. Chance is {100 / len({row['truth'] for row in rows}):.1f}%."
     )
     report = report_on(

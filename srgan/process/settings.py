@@ -2,9 +2,12 @@
 
 import ctypes
 import gc
+import io
 import logging
 import os
 import platform
+import signal
+import sys
 import warnings
 
 _M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD = -1, -3
@@ -18,6 +21,10 @@ def own_the_process() -> None:
     logging.getLogger("imagecodecs").setLevel(logging.ERROR)  # libpng remarks on valid files,
     logging.getLogger("tifffile").setLevel(logging.CRITICAL)  # and we report the invalid ones.
     warnings.filterwarnings("ignore", module="PIL")
+    if isinstance(sys.stdout, io.TextIOWrapper):  # A name that the terminal lacks is no error.
+        sys.stdout.reconfigure(errors="backslashreplace")
+    # By unwinding, so that no half-written file stays behind.
+    signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
 
 
 def keep_freed_memory() -> None:

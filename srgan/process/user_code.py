@@ -38,7 +38,7 @@ def load_object(name: str | Path) -> Any:
         exec(compile(source, file, "exec"), vars(module))
     except Exception as error:  # It is anyone's code.
         raise SrganError(
-            f"{file}: fails when it is run ({type(error).__name__}: {first_line(error)}). Correct it."
+            f"{file}: fails to run ({type(error).__name__}: {first_line(error)}). Correct it."
         ) from error
     finally:
         sys.path.remove(folder)

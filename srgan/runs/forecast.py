@@ -2,11 +2,12 @@
 
 import logging
 import time
+from collections.abc import Callable
 
 from srgan.runs.schedule import Schedule
 
 AFTER_SECONDS = 8
-_LONG_SECONDS = 3 * 3600
+_LONG_SECONDS, _STEPS_WORTH_REHEARSING = 3 * 3600, 1000
 
 log = logging.getLogger(__name__)
 
@@ -22,10 +23,22 @@ class Forecast:
         if self._first is None:  # The first step also pays for warming up and compiling.
             self._first = now, progress
         elif not self.is_said and now - self._first[0] >= AFTER_SECONDS and progress < 1:
-            self.is_said = True
             left = (now - self._first[0]) * (1 - progress) / (progress - self._first[1])
-            advice = f" {self.quicker}" if left > _LONG_SECONDS else ""
-            log.info("At this rate the run will take about %s.%s", in_words(left), advice)
+            self._say(left)
+
+    def before_steps(self, rehearse: Callable[[], float]) -> None:
+        """A first validation can take minutes, and nobody should wait for that to hear of days.
+
+        `rehearse` gives about the seconds of a step, and changes nothing.
+        """
+        steps = self.schedule.training.total_iter - self.schedule.step
+        is_open = self.schedule.training.max_minutes is None and steps >= _STEPS_WORTH_REHEARSING
+        if is_open and (left := steps * rehearse()) > _LONG_SECONDS:
+            self._say(left)
+
+    def _say(self, seconds: float) -> None:
+        self.is_said, advice = True, f" {self.quicker}" if seconds > _LONG_SECONDS else ""
+        log.info("At this rate the run will take about %s.%s", in_words(seconds), advice)
 
 
 def in_words(seconds: float) -> str:

@@ -42,6 +42,9 @@ class Task(Protocol):
     def step(self, schedule: Schedule) -> Metrics:
         """Raises `NotFinite` if it had to be skipped."""
 
+    def rehearse(self) -> float:
+        """About the seconds of a step, without taking one. Zero if it cannot tell."""
+
     def validate(self, step: int, folder: Path) -> tuple[dict[str, float], Image.Image | None]:
         """Scores, and a picture. Every rank takes part."""
 
@@ -60,8 +63,8 @@ def run_task(
 ) -> Path:
     """Train to the end, and return the model's file. A signal saves, then raises SystemExit.
 
-    `build` also gets the task's own state, if the run resumes. `settle` fills in a new run's options
-    from the files that it starts from. Under `torchrun`, rank 0 alone touches the folder.
+    `build` also gets the task's own state, if the run resumes. `settle` fills in a new run's
+    options from its pretrained files. Under `torchrun`, rank 0 alone touches the folder.
     """
     folder, device = resuming.run_folder(options, default_root), pick_device(options.device)
     with ranks.joined(device, options.dist_params.backend), ExitStack() as stack:
@@ -130,11 +133,10 @@ class _Loop:
         among = f" {ranks.count()} ranks." if ranks.count() > 1 else ""
         self._say("Training %s %s.%s", options.name, self.task.summary, among)
         with deferred_signals() as signals, progress_bar(options.name, 1) as show:
-            finished, skipped_in_a_row, forecast = (
-                self._begin(),
-                0,
-                Forecast(schedule, options.quicker),
-            )
+            forecast = Forecast(schedule, options.quicker)
+            if self.writes:
+                forecast.before_steps(self.task.rehearse)
+            finished, skipped_in_a_row = self._begin(), 0
             while not finished:
                 if signal := int(ranks.largest(signals[0] if signals else 0)):
                     self._save()

@@ -7,7 +7,7 @@ from typing import Any, TypeVar
 
 from pydantic import ValidationError
 
-from srgan.errors import SrganError, some_of
+from srgan.errors import SrganError
 from srgan.process import ranks
 from srgan.process.user_code import names_code
 from srgan.runs.options import RunOptions
@@ -55,20 +55,24 @@ def reconcile(options: Options, state: State, folder: RunFolder) -> Options:
             if values[key] != asked[key]:
                 log.warning("The run keeps its own %s, which differs from these options'.", key)
             values[key] = used[key]
-    before, now = dict(_flatten(used)), dict(_flatten(values))
-    edits = {
-        key: f"{key} from {before.get(key)} to {now.get(key)}"
-        for key in sorted(before.keys() | now.keys())
-        if before.get(key) != now.get(key) and not key.startswith("path:")
-    }
+    edits = {key: edit for key, edit in _edits(used, values) if not key.startswith("path:")}
     if refused := [edit for key, edit in edits.items() if key.startswith(options.fixed)]:
         raise SrganError(
             f"{folder.path}: a resumed run cannot change {', '.join(refused)}."
             " Undo that, or start a run under another name."
         )
-    if edits and ranks.rank() == 0:
-        log.info("Applying the change of %s.", some_of(list(edits.values()), 12))
+    for edit in edits.values() if ranks.rank() == 0 else ():
+        log.info("Applying the change of %s.", edit)
     return type(options).model_validate(values)
+
+
+def _edits(before: Any, now: Any, key: str = "") -> Iterator[tuple[str, str]]:
+    if isinstance(before, dict) and isinstance(now, dict):
+        for name in sorted(before.keys() | now.keys()):
+            yield from _edits(before.get(name), now.get(name), f"{key}:{name}".lstrip(":"))
+    elif before != now:
+        old, new = ("a section" if isinstance(each, dict) else each for each in (before, now))
+        yield key, f"{key} from {old} to {new}"
 
 
 def data_paths(options: RunOptions) -> list[Path]:

@@ -44,7 +44,10 @@ class RunFolder:
 
     @property
     def holds_a_run(self) -> bool:
-        return self.states.is_dir() and (self.path / "options.yml").is_file()
+        options = self.path / "options.yml"  # As we write it, it has every section.
+        return (
+            self.states.is_dir() and options.is_file() and b"\ndist_params:" in options.read_bytes()
+        )
 
     def check_free(self, inputs: Iterable[Path], overwrite: bool, resumes: bool) -> None:
         """A run folder is one output: srgan's as a whole, or else the user's."""
@@ -56,7 +59,7 @@ class RunFolder:
             each for each in inputs if each.resolve().is_relative_to(self.path.resolve())
         ]:
             raise SrganError(
-                f"{self.path}: holds the run's own input, {within[0]}. Choose another name for the run."
+                f"{self.path}: holds the run's input, {within[0]}. Give the run another name."
             )
         if any(self.path.iterdir()) and not (self.holds_a_run or overwrite):
             raise SrganError(

@@ -71,7 +71,7 @@ def differences_chart(title: str, findings: Sequence[tuple[str, Finding]], nouns
         label = f"{heading}: {label}" if heading else label
         bars.append(Bar(label, text, verdict.name.lower(), place(gain), place(low), place(high)))
     method = (
-        f"The gain in {measure.name} over the best of the other methods, with Student's 95% interval,"
+        f"The gain in {measure.name} over the best of the others, with Student's 95% interval,"
         f" widened for that choice. Right of the line is better. Each {nouns.unit} counts once, and"
         f" a verdict needs {FEWEST_UNITS}. The band holds differences under"
         f" {amount(measure.matters, measure)}, which do not matter."

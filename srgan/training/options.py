@@ -86,8 +86,8 @@ class Paths(RunPaths):
     """What to start from: anything that `--model` takes, but ONNX. If its architecture is not that
     of `network_g`, it is trained as it is."""
     strict_load_g: bool = True
-    """If false, the file's scale and `depths` may differ: its upsampler is adapted, and added blocks
-    start as the identity."""
+    """If false, the file's scale and `depths` may differ: its upsampler is adapted, and added
+    blocks start as the identity."""
     param_key_g: str | None = None
     """Which weights of a `.pth` file that has two sets. By default `params_ema`."""
     pretrain_network_d: Path | None = None
@@ -122,7 +122,7 @@ class PerceptualOptions(VggFeatures, TypedSection):
     )
 
     type: Literal["PerceptualLoss", "LPIPSLoss"] = "PerceptualLoss"
-    """The distance between VGG features, or `LPIPSLoss`. It starts with `gan_opt`, if that is set."""
+    """The distance between VGG features, or `LPIPSLoss`. It starts with any `gan_opt`."""
     perceptual_weight: NonNegativeFloat = 1
     """Its weight."""
     style_weight: NonNegativeFloat = 0

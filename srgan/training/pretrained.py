@@ -78,7 +78,7 @@ def _check_trainable(net: Network, name: str, options: Options) -> None:
         )
     if net.spec.upscale != options.scale:
         raise SrganError(
-            f"{name}: enlarges by {net.spec.upscale}, but scale is {options.scale}. Set scale to match."
+            f"{name}: enlarges by {net.spec.upscale}, but scale is {options.scale}. Match them."
         )
     if (side := net.spec.aligned_side) and options.datasets.train.gt_size != side:
         raise SrganError(
@@ -108,7 +108,7 @@ def _matching(name: str, spec: Spec, options: Options) -> Network:
     ]:
         raise SrganError(
             f"{name}: not the network of network_g: {'; '.join(differences)}. Match them, or set"
-            f" network_g:type={PRETRAINED}; path:strict_load_g=false lets the scale and depths differ."
+            f" network_g:type={PRETRAINED}; path:strict_load_g=false lets scale and depths differ."
         )
     return source
 

@@ -1,5 +1,7 @@
 """Super-resolution as a task of the training loop."""
 
+import copy
+import time
 from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any
@@ -56,6 +58,23 @@ class _SuperResolution:
         if self._batches is None:
             self._batches = self.feed.pairs(schedule.step + self.learner.critic_batches)
         return self.learner.step(self._batches, schedule)
+
+    def rehearse(self) -> float:
+        options, learner = self.feed.options, self.learner
+        if (
+            learner.device.type != "cpu"
+        ):  # A GPU's first passes say little, and it validates quickly.
+            return 0
+        net, side = (
+            copy.deepcopy(learner.generator),
+            options.datasets.train.gt_size // options.scale,
+        )
+        for count in (1, options.datasets.train.batch_size_per_gpu):  # The first warms up.
+            began = time.perf_counter()
+            with torch.autocast("cpu", torch.bfloat16, enabled=learner.bf16):
+                outputs = net(torch.full((count, 3, side, side), 0.5))
+            outputs.float().mean().backward()
+        return (time.perf_counter() - began) * options.train.accumulate
 
     def validate(self, step: int, folder: Path) -> tuple[dict[str, float], Image.Image | None]:
         return self.validator(self.learner.average, step, folder / "visualization")

@@ -1,4 +1,4 @@
-"""How much smaller a picture could be without losing anything, and resizing to work at that size."""
+"""How much smaller a picture could be without losing anything, and resizing to that."""
 
 import numpy as np
 import torch
@@ -12,7 +12,7 @@ FACTORS = (3, 4, 5, 6, 8)
 SMALLEST_SIDE, _SMALLEST_WORKING_SIDE = 192, 56
 _BLOCK = 8  # Pixels of the reduced picture. An eye is about as large.
 _LOST_SHARE, _LEAST_DETAIL, _ROUNDING = 0.36, 3.0, 0.7
-# Of `_excess`. Sharp faces score 1.6 and more at every factor, and enlarged ones about 0.8 at theirs.
+# Of `_excess`. Sharp faces score about 3 at every factor, and enlarged ones 0.8 at theirs.
 _SOFT, _SHARP = 1.2, 2.0
 
 

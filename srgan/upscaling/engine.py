@@ -90,7 +90,7 @@ class Engine:
             self._runtimes[shape] = lambda images: graph(images.contiguous()).clone()
 
     def __call__(self, images: Tensor, is_8_bit: bool = False) -> Tensor:
-        """Unless it was asked for, bf16 serves only 8-bit output: it has no more levels than that."""
+        """Unless asked for, bf16 serves only 8-bit output: it has no more levels than that."""
         runtime, bf16 = self._runtime_for(images), self._always_bf16 or (self.bf16 and is_8_bit)
         with torch.autocast(self.device.type, torch.bfloat16, enabled=bf16):
             result = runtime(images).float()

@@ -20,6 +20,10 @@ def checked_suffix(format_name: str) -> str:
 def output_names(inputs: Sequence[Input], suffix: str | None) -> Iterator[str]:
     """A file whose new name another also wants keeps its old suffix too, as in a.jpg.png."""
     renamed = [_renamed(each, suffix) for each in inputs]
+    if suffix and not any(name.endswith(suffix) for name in renamed):
+        raise SrganError(
+            f"No {inputs[0].kind} can be written as {suffix}. Choose another --format."
+        )
     wanted = Counter(name.casefold() for name in renamed)
     for each, new in zip(inputs, renamed, strict=True):
         if new != each.name and wanted[new.casefold()] > 1:

@@ -22,7 +22,7 @@ Faces = list[EnhancedFace] | None  # None where none were looked for.
 
 class Treatment:
     def __init__(self, upscaler: Upscaler, faces: bool = False, crops: Path | None = None) -> None:
-        """With `faces` the model takes those alone. `crops` is a folder for them, and implies it."""
+        """With `faces` the model takes those alone. `crops`, a folder for them, implies it."""
         self.upscaler, self.faces, self.crops = upscaler, faces or bool(crops), crops
         self._photo_crops = PhotoCrops(crops) if crops else None
         # Outputs that were made under other settings are not taken as done.

@@ -82,7 +82,8 @@ def load_generator(model: str | Path, param_key: str | None = None) -> Network:
             raise
         except Exception as error:  # Each architecture's detection trips in its own way.
             raise SrganError(
-                f"{path}: an incomplete or altered generator ({first_line(error)}). Use a whole one."
+                f"{path}: an incomplete or altered generator ({first_line(error)})."
+                " Use a whole one."
             ) from error
     return net.eval().requires_grad_(False)
 
@@ -162,7 +163,7 @@ def _describe(checkpoint: Any, tensors: Tensors) -> str:
 
 
 def encode_generator(net: Network, notes: Mapping[str, str]) -> bytes:
-    """A safetensors file. `notes` go in its header beside the architecture: recipe, step, scores."""
+    """A safetensors file. `notes` go in its header: the recipe, the step, any scores."""
     tensors, header = dict(net.state_dict()), {"format_version": "1"}
     if isinstance(net, SpandrelNet):
         header = {"format_version": "2", "source": "spandrel"}

@@ -29,7 +29,6 @@ async function ask(action, query, body) {
 // Smoothing would hide the pixels of a picture that is shown larger than it is.
 const sizes = new ResizeObserver((entries) => {
   for (const { target } of entries) {
-    if (!target.isConnected) sizes.unobserve(target);
     target.classList.toggle("enlarged", target.clientWidth > target.naturalWidth);
   }
 });

@@ -11,14 +11,13 @@ import torch
 from srgan.errors import SrganError, first_line, missing_extra
 from srgan.fer.synth.prompts import Prompt, prompt_grid
 from srgan.media.images import from_pil, write_image
-from srgan.media.tables import read_table, write_table
+from srgan.media.tables import write_table
 from srgan.outputs import Outputs
 from srgan.process.devices import pick_device
 from srgan.process.progress import progress_bar
 from srgan.weights.downloads import without_hub_telemetry
 
 FORMAT_VERSION = 1
-_WRITING_SECONDS = 10
 JUGGERNAUT = "RunDiffusion/Juggernaut-XL-v9"
 
 
@@ -53,26 +52,10 @@ def write_prompts(
         | each.factors
         for each in prompts
     ]
-    if drawn and not outputs.knows(record):
-        _adopt_version_1(folder, outputs)
     outputs.claim(record, table)
     outputs.write(record, json.dumps(stated).encode())
     write_table(table, rows, outputs.writing)
     return prompts
-
-
-def _adopt_version_1(folder: Path, outputs: Outputs) -> None:
-    """Release 0.1.0 kept no record, but wrote its files in order: none after the last is its own."""
-    record, report = folder / "settings.json", folder / "report.html"
-    began = record.stat().st_mtime
-    written = {record: began, folder / "prompts.csv": began + _WRITING_SECONDS}
-    if report.exists() and (table := folder / "filters.csv").exists():
-        ended = min(report.stat().st_mtime, table.stat().st_mtime + _WRITING_SECONDS)
-        faces = [folder / row["face"] for _, row in read_table(table, ("face",)) if row["face"]]
-        written |= dict.fromkeys([report, table, *faces], ended)
-    for path, latest in written.items():
-        if path.is_file() and path.stat().st_mtime <= latest:
-            outputs.adopt(path)
 
 
 def generate(folder: Path, prompts: Sequence[Prompt], settings: Settings, device: str) -> int:

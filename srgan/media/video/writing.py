@@ -63,7 +63,7 @@ def video_writer(
             encoder.finish()
     except av.FFmpegError as error:
         raise SrganError(
-            f"{path}: cannot be written ({first_line(error)}). Check the disk, or try another format."
+            f"{path}: cannot be written ({first_line(error)}). Check the disk and the format."
         ) from error
 
 

@@ -30,7 +30,7 @@ class Wrapped(Network):
 def run_padded(
     run: Callable[[Tensor], Tensor], images: Tensor, height: int, width: int, scale: int
 ) -> Tensor:
-    """Run at this size: reflect at the bottom and right, and where a tiny image runs out, repeat."""
+    """Run at this size: reflect at the bottom and right, and repeat where that runs out."""
     padded = images
     for axis, size in ((2, height), (3, width)):
         if torch.jit.is_tracing() or size != images.shape[axis]:

@@ -11,7 +11,7 @@ from srgan.training.losses.base import Loss, Term
 
 
 class PythonLoss(Loss):
-    """`NAME` is a function of inputs, outputs and targets, or a class of such. It gets other keys."""
+    """`NAME` is a function of inputs, outputs and targets, or its class. It gets other keys."""
 
     model_config = ConfigDict(extra="allow")
 
