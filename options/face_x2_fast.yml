@@ -7,5 +7,5 @@ datasets:
 network_g: {type: SRVGGNetCompact, num_feat: 32, num_conv: 10}
 
 train:
-  total_iter: 24000
+  total_iter: 55000
   optim_g: {lr: 2e-3}

@@ -1,4 +1,4 @@
-# The bundled face-x2-gan: face-x2, fine-tuned for sharpness.
+# face-x2, fine-tuned for sharpness, as the bundled face-x2-gan was from an earlier face-x2.
 # For the same run without a critic, add --force_yml name=no_critic train:gan_opt:loss_weight=0
 extends: face_x2
 

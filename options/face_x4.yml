@@ -3,7 +3,7 @@ extends: face_x2
 scale: 4
 
 datasets:
-  train: {gt_size: 128, zoom: [0.4, 1]}
+  train: {gt_size: 128, batch_size_per_gpu: 6, zoom: [0.5, 1]}
 
 path: {pretrain_network_g: face-x2, strict_load_g: false}
 

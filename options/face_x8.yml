@@ -3,4 +3,10 @@ extends: face_x4
 scale: 8
 
 datasets:
-  train: {gt_size: 192, zoom: [0.45, 1]}
+  train: {gt_size: 192, zoom: [0.55, 1]}
+
+path: {pretrain_network_g: face-x4}
+
+train:
+  total_iter: 7000
+  optim_g: {lr: 1.5e-3}

@@ -3,7 +3,7 @@ import shutil
 
 import numpy as np
 import pytest
-from helpers import judge, needs_shared, psnr, rows_of
+from helpers import judge, needs_shared, psnr, reported, rows_of
 from PIL import Image
 
 from srgan import SrganError, Upscaler
@@ -113,3 +113,18 @@ def test_bundled_models_are_small_and_beat_the_classical_baseline(name):
             for small, face in pairs
         ]
         assert np.mean(gains) > (0 if "gan" in name else 0.5), condition
+
+
+@pytest.mark.parametrize("name", ["face-x2", "face-x2-fast", "face-x4", "face-x8"])
+def test_bundled_models_help_with_everyday_damage_and_keep_thin_lines(name):
+    upscaler = Upscaler.load(name)
+    faces = [Image.open(path) for path in sorted((needs_shared() / "wild/val").iterdir())[::8]]
+    for condition in judge().EVERYDAY:
+        pairs = [(judge().degrade(face, upscaler.scale, condition, 0), face) for face in faces]
+        gains = [
+            psnr(upscaler(small), face) - psnr(judge().bicubic(small, upscaler.scale), face)
+            for small, face in pairs
+        ]
+        assert np.mean(gains) > 0.5, condition
+    drawing = Image.open(reported("thin_lines.png")).convert("L")
+    assert 255 - np.mean(upscaler(drawing)) > 0.8 * (255 - np.mean(drawing))

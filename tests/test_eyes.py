@@ -12,6 +12,7 @@ from srgan import EyeStream, FaceStream, SrganError, Upscaler
 from srgan.data.portraits import portrait_faces
 from srgan.eyes.geometry import Eye, Eyes
 from srgan.eyes.pupils import read_pupils
+from srgan.faces.crops import oval
 from srgan.media.images import read_rgb
 from srgan.media.video import Frame
 
@@ -29,9 +30,12 @@ def enhanced(third_party):
 
 
 @pytest.fixture(scope="module")
-def sharp():
-    path = SHARED / "data/faces/val/london027_neutral_front.png"
-    return np.asarray(read_rgb(path) if path.exists() else people(2)[1])
+def sharp(face):
+    """A face of 256 px on a plain backdrop."""
+    if (path := SHARED / "data/faces/val/london027_neutral_front.png").exists():
+        return np.asarray(read_rgb(path))
+    weight = oval(256, 256, slice(None))[..., None]
+    return (weight * face.resize((256, 256)) + (1 - weight) * 190).round().astype(np.uint8)
 
 
 def noisy(pixels, sigma, seed):

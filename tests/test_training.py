@@ -180,11 +180,11 @@ def test_a_time_budget_holds_both_phases_and_survives_a_resume(monkeypatch):
     assert (second.progress, second.learning_rate(1)) == (1, 0)
 
 
-def test_a_model_of_another_scale_is_a_good_start(recipe):
+def test_a_model_of_another_scale_and_depth_is_a_good_start(recipe):
     start = ["path:pretrain_network_g=face-x2", "scale=4", "train:total_iter=1"]
     start += [
         "network_g:embed_dim=64",
-        "network_g:depths=[2,2,2,2]",
+        "network_g:depths=[2,4,4,4]",
         "network_g:num_heads=[2,2,2,2]",
     ]
     with pytest.raises(SrganError, match="upscale is 2 there and 4 here"):

@@ -23,6 +23,7 @@ MATRIX = [
         "64x48",
         ".mov",
     ),
+    ("a.mkv", "-c:v ffv1 -pix_fmt yuv420p10le -c:a ac3 -ac 6", "64x48", ".webm"),
     ("a.mkv", "-c:v ffv1 -pix_fmt yuv444p -c:a flac -output_ts_offset 7", "33x21", ".mkv"),
     ("a.webm", "-c:v libvpx -c:a libvorbis", "64x48", ".mp4"),
     ("a.webm", "-c:v libvpx-vp9 -c:a libopus", "1280x16", ".webm"),
@@ -223,12 +224,13 @@ def test_content_decides_what_a_file_is(cli, tmp_path, doubling, face):
         "mjpeg",
         folder / "song.mp3",
     )
+    face.save(folder / "scan.pdf")
     (folder / "notes.txt").write_text("Some words.\n" * 200)
     (folder / "list.m3u8").write_text("#EXTM3U\n#EXT-X-TARGETDURATION:1\n#EXTINF:1,\nlist.m3u8\n")
     assert kind_of(folder / "photo.mp4") == "image"
     status, said = cli("upscale", folder, "-o", tmp_path / "out", *doubling)
     assert (status, files_in(tmp_path / "out")) == (0, ["b.mkv", "no suffix.mkv", "photo.png"])
-    assert "3 left out" in said
+    assert "4 left out" in said
     assert "3 already done" in cli("upscale", folder, "-o", tmp_path / "out", *doubling)[1]
 
 

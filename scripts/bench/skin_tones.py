@@ -1,6 +1,6 @@
 """Group faces by the tone of their cheeks, as a table for `srgan evaluate --groups`.
 
-The measure is the individual typology angle (Chardon and others 1991), from the pixels. It therefore
+The measure is the individual typology angle (Chardon and others 1991), from the pixels. So it
 mixes skin with light: a light face in shade counts as darker.
 """
 

@@ -44,7 +44,7 @@ class Ledger:
         self.path.parent.mkdir(parents=True, exist_ok=True)
         with self._lock, self.path.open("ab") as file:
             start = b"" if file.tell() else _HEADER + _VERSION
-            file.write(start + f"\n{digest(name)} {' '.join(entry)}".encode())
+            file.write(start + f"\n{digest(name)} {' '.join(entry)}\n".encode())
             self._entries[digest(name)].append(entry)
 
 

@@ -29,9 +29,8 @@ class Learner:
         """A resumed run gives its `state`: it has no need of the pretrained files."""
         self.options, self.device, self.seed = options.train, device, options.manual_seed
         torch.manual_seed(self.seed)
-        self.generator: Network = starting_generator(options, state and state["generator"]).to(
-            device
-        )
+        resumed = state["generator"] if state else None
+        self.generator: Network = starting_generator(options, resumed).to(device)
         spec = self.generator.spec
         self.average: Network = copy.deepcopy(self.generator).eval().requires_grad_(False)
         self.bf16 = spec.takes_bf16 and uses_bf16(options.train, device)
@@ -57,9 +56,8 @@ class Learner:
 
     def step(self, batches: Iterator[Batch], schedule: Schedule) -> Metrics:
         """Raises `NotFinite`, and leaves that network as it was, if a loss is not finite."""
-        torch.manual_seed(
-            int(rng_for("dropout", self.seed, schedule.step, ranks.rank()).integers(2**62))
-        )
+        rng = rng_for("dropout", self.seed, schedule.step, ranks.rank())
+        torch.manual_seed(int(rng.integers(2**62)))  # Other people's networks may have some.
         batch, number = next(batches), schedule.step + 1
         if not self._has_critic(schedule):
             return self.generator_step(batch, schedule)[0]

@@ -1,5 +1,7 @@
 """How much smaller a picture could be without losing anything, and resizing to that."""
 
+from functools import cache, partial
+
 import numpy as np
 import torch
 from PIL import Image
@@ -7,17 +9,18 @@ from torch import Tensor
 
 from srgan.media.tensors import from_unit, to_grey, to_unit
 
-# The models undo a softness of up to about the first factor by themselves.
-FACTORS = (3, 4, 5, 6, 8)
-SMALLEST_SIDE, _SMALLEST_WORKING_SIDE = 192, 56
+# A factor, the most `_excess` allowed at it, and the reduction that then follows. Sharp faces score
+# about 3 at every factor, and enlarged ones 0.8 at theirs. The reductions are smaller than the
+# factors, since a model restores more from a picture that is left a little soft.
+_STEPS = ((4, 1.4, 2), (4, 0.95, 3), (5, 1.0, 4), (6, 1.1, 4), (8, 1.15, 6), (11, 1.15, 8))
+_SURELY_SHARP = 2.2
+SMALLEST_SIDE, _SMALLEST_DETAIL_SIDE = 192, 40
 _BLOCK = 8  # Pixels of the reduced picture. An eye is about as large.
 _LOST_SHARE, _LEAST_DETAIL, _ROUNDING = 0.36, 3.0, 0.7
-# Of `_excess`. Sharp faces score about 3 at every factor, and enlarged ones 0.8 at theirs.
-_SOFT, _SHARP = 1.2, 2.0
 
 
-def spare_factor(image: Tensor) -> int:
-    """By which a CHW image can be reduced: 1 unless every part of it is that soft.
+def reduction_for(image: Tensor) -> int:
+    """By which to reduce a CHW image before a model sees it: 1 unless every part of it is soft.
 
     One sharp eye in a blurred scene is thus enough to keep a picture at its size.
     """
@@ -25,14 +28,16 @@ def spare_factor(image: Tensor) -> int:
     if shortest < SMALLEST_SIDE or (len(image) in (2, 4) and to_unit(image[-1]).min() < 1):
         return 1
     colours = to_unit(image[:3] if len(image) > 2 else image[:1].expand(3, -1, -1)).cpu()
-    luma, excess = Image.fromarray(255 * to_grey(colours)[0].numpy()), {}
-    for factor in (each for each in FACTORS if shortest >= each * _SMALLEST_WORKING_SIDE):
-        excess[factor] = _excess(luma, factor)
-        if excess[factor] > _SHARP:
+    excess_at, chosen = (
+        cache(partial(_excess, Image.fromarray(255 * to_grey(colours)[0].numpy()))),
+        1,
+    )
+    for factor, allowed, reduction in _STEPS:
+        if shortest < factor * _SMALLEST_DETAIL_SIDE or excess_at(factor) > _SURELY_SHARP:
             break
-    if (least := min(excess.values())) > _SOFT:
-        return 1
-    return max(factor for factor, own in excess.items() if own <= max(0.9, 1.05 * least))
+        if excess_at(factor) <= allowed:
+            chosen = reduction
+    return chosen
 
 
 def _excess(luma: Image.Image, factor: int) -> float:

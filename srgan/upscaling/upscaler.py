@@ -20,7 +20,7 @@ from srgan.process.devices import is_out_of_memory, pick_device
 from srgan.upscaling import tiling
 from srgan.upscaling.aligned import AlignedFaces
 from srgan.upscaling.channels import is_colourless, through_network
-from srgan.upscaling.detail import resized, spare_factor
+from srgan.upscaling.detail import reduction_for, resized
 from srgan.upscaling.engine import Engine, EngineName, Precision
 from srgan.weights.generators import bundled_names, default_model, load_generator
 
@@ -153,7 +153,7 @@ class Upscaler:
         self.check_size(pixels.shape[3], pixels.shape[2])
         if self.net.spec.aligned_side:
             return torch.cat([self._aligned(image, self.scale) for image in pixels.split(1)])
-        factors = [spare_factor(image) if self.fits_detail else 1 for image in pixels]
+        factors = [reduction_for(image) if self.fits_detail else 1 for image in pixels]
         if max(factors) == 1:
             return self._at_working_size(pixels, 1)
         return torch.cat(list(map(self._at_working_size, pixels.split(1), factors)))
@@ -161,7 +161,7 @@ class Upscaler:
     def _at_working_size(self, pixels: Tensor, reduction: int) -> Tensor:
         height, width = pixels.shape[2:]
         size = round(height / reduction), round(width / reduction)
-        worker = self if reduction == 1 else self._for_reduced
+        worker = self if reduction <= 2 else self._for_reduced
         large = worker._in_pieces(resized(pixels, *size, Image.Resampling.BICUBIC))
         return resized(large, height * self.scale, width * self.scale, Image.Resampling.LANCZOS)
 

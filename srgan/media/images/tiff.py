@@ -10,7 +10,7 @@ from srgan.errors import SrganError
 from srgan.media.images.picture import Picture, stated_dpi, upright
 
 _COLOURS = {PHOTOMETRIC.MINISWHITE: 1, PHOTOMETRIC.MINISBLACK: 1, PHOTOMETRIC.RGB: 3}
-_PER_INCH = {RESUNIT.INCH: 1, RESUNIT.CENTIMETER: 2.54}
+_PER_INCH: dict[int, float] = {RESUNIT.INCH: 1, RESUNIT.CENTIMETER: 2.54}
 _MOST_PAGES = 16  # A picture and its thumbnails. A chain of pages can also lead in a circle.
 
 
@@ -31,8 +31,11 @@ class Tiff:
 
     @property
     def is_plain(self) -> bool:
-        """Whether it is grey or RGB. Pillow converts palettes, CMYK and the rest."""
-        return self.page.photometric in _COLOURS and self.page.samplesperpixel <= 8
+        """Whether it is grey or RGB. Pillow converts faxes, palettes, CMYK and the rest."""
+        page = self.page
+        return (
+            page.photometric in _COLOURS and page.samplesperpixel <= 8 and page.bitspersample != 1
+        )
 
     def picture(self) -> Picture:
         page, colours = self.page, _COLOURS[PHOTOMETRIC(self.page.photometric)]
@@ -48,7 +51,7 @@ class Tiff:
             colour[:] = (colour / coverage).round().clip(max=white)
         if page.photometric == PHOTOMETRIC.MINISWHITE:
             colour[:] = white - colour
-        factor = _PER_INCH.get(RESUNIT(page.resolutionunit), 0)
+        factor = _PER_INCH.get(page.resolutionunit, 0)
         dpi = stated_dpi(*(factor * value for value in page.resolution))
         return upright(Picture(pixels, page.iccprofile, dpi=dpi), self.orientation)
 

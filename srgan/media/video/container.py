@@ -42,11 +42,11 @@ def holds_video(path: Path) -> bool:
     try:
         with _open(path) as container:
             stream = _picture_stream(container)
-            # A bare stream is known by its name alone, and is none if it gives no size.
-            return bool(stream) and (
-                not container.format.flags & av.format.Flags.no_timestamps.value
-                or bool(stream.codec_context and stream.codec_context.width)
-            )
+            if stream and container.format.flags & av.format.Flags.no_timestamps.value:
+                # A bare stream has no signature: FFmpeg also finds one in a PDF that holds a JPEG.
+                is_named = path.suffix.lower()[1:] in container.format.extensions
+                return is_named and bool(stream.codec_context and stream.codec_context.width)
+            return bool(stream)
     except (av.FFmpegError, OSError):
         return False
 

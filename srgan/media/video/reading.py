@@ -23,7 +23,7 @@ from srgan.media.video.container import MAX_FRAME_PIXELS, is_cut_short, open_vid
 # Its full chroma interpolation gives wrong colours at 16 bits, so there it only rounds.
 ROUNDED = Interpolation.BILINEAR | Interpolation.ACCURATE_RND
 _EXACT = ROUNDED | Interpolation.FULL_CHR_H_INT
-RGB, BT709, UNSTATED, BT601 = 0, 1, 2, 6  # FFmpeg's numbers for colour spaces.
+RGB, BT709, UNSTATED, _RESERVED, BT601 = 0, 1, 2, 3, 6  # FFmpeg's numbers for colour spaces.
 
 
 class Frame(NamedTuple):
@@ -63,9 +63,16 @@ class VideoReader:
         return self.stream.frames or round(seconds * self._rate) or None
 
     def __iter__(self) -> Iterator[Frame]:
-        for coded in self._progressive(self._timed(self._decode())):
-            self.frames_read += 1
-            yield Frame(self.frames_read - 1, coded.time or 0.0, self._shown(coded), coded)
+        try:
+            for coded in self._progressive(self._timed(self._decode())):
+                pixels = self._shown(coded)
+                self.frames_read += 1
+                yield Frame(self.frames_read - 1, coded.time or 0.0, pixels, coded)
+        except av.FFmpegError as error:
+            raise SrganError(
+                f"{self.path}: its frames cannot be converted ({first_line(error)})."
+                " Encode it again as H.264."
+            ) from error
         if not self.frames_read:
             raise SrganError(f"{self.path}: no frame can be decoded. Use a whole copy.")
 
@@ -148,7 +155,7 @@ class VideoReader:
             )
         zoom = min(width / round(own[0]), height / round(own[1]))
         fitted = [max(1, round(round(side) * zoom)) for side in own]
-        if coded.colorspace == UNSTATED and not coded.format.is_rgb:
+        if coded.colorspace in (RGB, UNSTATED, _RESERVED) and not coded.format.is_rgb:
             is_hd = coded.width >= 1280 or coded.height > 576  # As players guess it.
             coded.colorspace = BT709 if is_hd else BT601
         is_deep = coded.format.components[0].bits > 8

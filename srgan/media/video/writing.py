@@ -111,7 +111,9 @@ class _Encoder:
         context, (height, width) = self.stream.codec_context, pixels.shape[:2]
         context.width, context.height, self.started = width, height, True
         chroma = "444" if width % 2 or height % 2 else "420"
-        context.pix_fmt = f"yuv{chroma}p10le" if pixels.dtype == np.uint16 else f"yuv{chroma}p"
+        deep = f"yuv{chroma}p10le"  # Not every build of VP9 has it.
+        has_deep = deep in [each.name for each in context.codec.video_formats]
+        context.pix_fmt = deep if pixels.dtype == np.uint16 and has_deep else f"yuv{chroma}p"
         # Nothing stays unstated: players guess by size, and the size has changed.
         context.colorspace = context.color_primaries = context.color_trc = BT709
         context.color_range = _LIMITED
