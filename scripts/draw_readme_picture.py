@@ -12,14 +12,15 @@ from srgan.degradation.pipeline import degrade
 from srgan.media.sheets import contact_sheet
 from srgan.media.tensors import to_array, to_tensor
 
-MODELS = ("face-x2", "face-x2-gan")
+SHOWN = {"astronaut": ("soft", "dim"), "hopper": ("call", "noisy")}
 
 if __name__ == "__main__":
     rows = []
     for name, face in portrait_faces().items():
-        degraded, _ = degrade(to_tensor(face), 2, CONDITIONS["noisy"], rng_for(name))
-        small = Image.fromarray(to_array(degraded))
-        results = [Upscaler.load(model)(small) for model in MODELS]
-        rows.append([small, small.resize(face.size), *results, face])
-    sheet = contact_sheet(rows, ["input, 96 px", "bicubic", *MODELS, "original"], cell=192)
+        rows.append([face])
+        for condition in SHOWN[name]:
+            degraded, _ = degrade(to_tensor(face), 2, CONDITIONS[condition], rng_for(name))
+            small = Image.fromarray(to_array(degraded))
+            rows[-1] += [small.resize(face.size), Upscaler.load("face-x2")(small)]
+    sheet = contact_sheet(rows, ["original", *["damaged, bicubic", "face-x2"] * 2], cell=192)
     sheet.save(Path(__file__).parents[1] / "docs" / "before_after.png", optimize=True)

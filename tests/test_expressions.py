@@ -13,10 +13,10 @@ from PIL import Image
 from torchvision import transforms
 
 from srgan import Bridge, Enhance, SrganError, Upscaler
+from srgan.data.labels import EXPRESSIONS
 from srgan.fer import inputs
 from srgan.fer.augmentation import augment
 from srgan.fer.files import load_classifier
-from srgan.fer.labels import EXPRESSIONS
 from srgan.fer.networks import ClassifierSpec, build_network
 from srgan.fer.options import Augmentation, load_options
 from srgan.fer.training import train

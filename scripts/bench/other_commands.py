@@ -10,8 +10,8 @@ from PIL import Image
 from timing import SRGAN, whole_process, write_faces
 from warped_clips import warped_clip
 
+from srgan.data.labels import EXPRESSIONS
 from srgan.data.portraits import portrait_faces
-from srgan.fer.labels import EXPRESSIONS
 from srgan.fer.sets import read_set
 from srgan.media.video import Frame, video_writer
 

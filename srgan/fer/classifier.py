@@ -8,8 +8,8 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
+from srgan.data.labels import canonical
 from srgan.errors import SrganError, first_line
-from srgan.fer.labels import canonical
 from srgan.fer.networks import Step
 from srgan.fer.preprocessing import preprocess
 from srgan.media.tensors import (

@@ -6,9 +6,9 @@ from pathlib import Path
 
 import numpy as np
 
+from srgan.data.labels import EXPRESSIONS, canonical
 from srgan.errors import SrganError
 from srgan.fer.examples import Example
-from srgan.fer.labels import EXPRESSIONS, canonical
 from srgan.media.tables import read_table, whole_number
 
 SIDE = 48

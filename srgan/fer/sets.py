@@ -9,11 +9,11 @@ from pathlib import Path, PurePosixPath
 
 import numpy as np
 
+from srgan.data.labels import canonical
 from srgan.errors import SrganError, some_of
 from srgan.fer import fer2013
 from srgan.fer.crops import FaceCropper
 from srgan.fer.examples import Example
-from srgan.fer.labels import canonical
 from srgan.media.images import read_rgb
 from srgan.media.inputs import list_images
 from srgan.process.progress import progress_bar

@@ -6,8 +6,8 @@ from collections import defaultdict
 from pathlib import Path
 from typing import NamedTuple
 
+from srgan.data.labels import canonical
 from srgan.errors import SrganError, some_of
-from srgan.fer.labels import canonical
 from srgan.media.inputs import kind_of, walk
 from srgan.media.tables import SHEET_SUFFIXES, read_table, whole_number
 from srgan.micro.clips import MIN_FRAMES, Clip, open_clip

@@ -180,7 +180,7 @@ def _deinterlaced(frames: Iterator[Any]) -> Iterator[av.VideoFrame]:
     source = graph.add_buffer(None, first.width, first.height, first.format, time_base=unit)
     graph.link_nodes(source, graph.add("bwdif", "mode=send_frame"), graph.add("buffersink"))
     graph.configure()
-    waiting = []  # The filter counts time in fields, and forgets some tags.
+    waiting: list[Any] = []  # The filter counts time in fields, and forgets some tags.
     for frame in itertools.chain([first], frames, [None]):
         graph.vpush(frame)
         waiting.append(frame and (frame.pts, frame.duration, frame.colorspace, frame.color_range))
