@@ -136,6 +136,24 @@ print(attempts, sys.modules["openvino_telemetry"])
     assert run_python(code, recipe, faces, tmp_path / "out") == "[] None"
 
 
+def test_the_first_compilation_on_a_machine_loads_no_telemetry(tmp_path):
+    code = """
+import os, sys
+os.environ["XDG_CACHE_HOME"] = sys.argv[1]
+def watch(event, arguments):
+    if event in ("socket.connect", "socket.getaddrinfo"):
+        raise OSError("no network in this test")
+sys.addaudithook(watch)
+from srgan.upscaling.openvino_engine import cache_path, compile_network
+from srgan.weights.generators import load_generator, locate
+net = load_generator(locate("face-x2-fast"))
+was_cached = cache_path(net).exists()
+compile_network(net)
+print(was_cached, sys.modules["openvino_telemetry"])
+"""
+    assert run_python(code, tmp_path) == "False None"
+
+
 def test_a_signal_is_still_handled_after_engines_are_dropped():
     code = """
 import gc, signal

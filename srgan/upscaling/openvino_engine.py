@@ -52,11 +52,12 @@ def _checked(model: CompiledModel, net: Network, shape: Shape) -> CompiledModel:
 
 
 def _convert(net: Network, shape: Shape | None) -> Any:
+    openvino = import_openvino()  # Before any part of it, or its telemetry would load.
     # Straight through the front end: `convert_model` reports each use.
     from openvino.frontend import FrontEndManager
     from openvino.frontend.pytorch.ts_decoder import TorchScriptPythonDecoder
 
-    openvino, front_end = import_openvino(), FrontEndManager().load_by_framework("pytorch")
+    front_end = FrontEndManager().load_by_framework("pytorch")
     with tracing(net, None if net.spec.traces_any_size else shape) as example:
         traced = torch.jit.trace(net, example, check_trace=False)
         decoder = TorchScriptPythonDecoder(traced, example_input=example)  # Must outlive its use.
