@@ -8,7 +8,7 @@ datasets:
 path: {pretrain_network_g: face-x2, strict_load_g: false}
 
 train:
-  total_iter: 4000
+  total_iter: 14500
   optim_g: {lr: 2e-3}
 
 val: {val_freq: 2000}
