@@ -157,7 +157,7 @@ def test_a_face_then_none_then_two(cli, tmp_path):
 
 def test_faces_hidden_by_noise_are_found_after_enhancement(raw, enhanced):
     images = [damaged(face, "harsh") for face in people(8)]
-    images = [noisy(image, 40, 0) for image in images]
+    images = [noisy(image, 60, 0) for image in images]
     found = [
         sum(bool(stream.still(image).get(1)) for image in images) for stream in (raw, enhanced)
     ]

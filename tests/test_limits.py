@@ -202,7 +202,8 @@ def test_a_stalled_download_goes_on_from_where_it_was(impatient):
 def test_the_hub_s_settings_are_followed(impatient, monkeypatch):
     from huggingface_hub import constants
 
-    asked, download = [], downloads.VGG16._replace(url=downloads.VGG16.url.replace("timm", "none"))
+    url = downloads.VGG16.url.replace("timm", "none")
+    asked, download = [], downloads.VGG16._replace(file="absent.safetensors", url=url)
     with server(lambda handler: asked.append(handler.path) or handler.send_error(404)) as address:
         monkeypatch.setattr(
             constants, "HUGGINGFACE_CO_URL_TEMPLATE", address + "/{repo_id}/{revision}"

@@ -63,7 +63,7 @@ def make(path, settings, size="64x48", seconds=1):
     matrix = "bt709" if int(size.partition("x")[0]) >= 1280 else "bt601"
     picture = f"color=0xc72827:s={size}:r=25:d={seconds},format=rgb24,"
     picture += "geq=r='if(lt(X,8),mod(N*40,256),199)':g=40:b=39,"
-    picture += f"scale=out_color_matrix={matrix},setparams=colorspace=unknown"
+    picture += f"scale=out_color_matrix={matrix},format=yuv444p,setparams=colorspace=unknown"
     sources = "-f", "lavfi", "-i", picture, "-f", "lavfi", "-i", f"sine=440:d={seconds}"
     ffmpeg(*sources, "-pix_fmt", "yuv420p", "-q:v", 2, *settings.split(), path)
     return path
