@@ -22,7 +22,7 @@ def report(
     label: str, scratch: Path, *command: object, output: str = "out", count: int = 0
 ) -> None:
     shutil.rmtree(scratch / "out", ignore_errors=True)
-    usage = whole_process(*SRGAN, *command, "-o", scratch / output)
+    usage = whole_process(*SRGAN, *command, "-o", scratch / output, "--overwrite")
     print(f"{label}: {usage}" + f" ({count / usage.seconds:.0f} a second)" * bool(count))
 
 

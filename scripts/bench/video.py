@@ -32,13 +32,20 @@ def run(scratch: Path, clips: list[Path]) -> None:
         with video_writer(path := scratch / f"{count}.mkv", like=None) as write:
             for number, pixels in zip(range(count), itertools.cycle(frames + frames[::-1])):
                 write(Frame(number, number / 30, pixels))
-        usage = whole_process(*SRGAN, "eyes", "track", path, "-o", scratch / "eyes.csv")
+        usage = whole_process(*SRGAN, "eyes", "track", path, "-o", scratch / f"eyes{count}.csv")
         print(
             f"eyes track, {count} frames, whole process:"
             f" {usage} ({count / usage.seconds:.0f} a second)"
         )
         usage = whole_process(
-            *SRGAN, "upscale", path, "-o", scratch / "out.mkv", "--faces", "--model", "face-x2-fast"
+            *SRGAN,
+            "upscale",
+            path,
+            "-o",
+            scratch / f"out{count}.mkv",
+            "--faces",
+            "--model",
+            "face-x2-fast",
         )
         print(
             f"upscale --faces, {count} frames, whole process:"
