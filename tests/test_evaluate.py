@@ -98,6 +98,16 @@ def test_faulty_groups_name_the_cause(tmp_path, data, message):
         read_groups(tmp_path / "g.csv", ["a.png"])
 
 
+def mean_gain(upscaler, baseline, faces, condition):
+    """In dB, under the independent scorer's damage."""
+    pairs = [(judge().degrade(face, upscaler.scale, condition, 0), face) for face in faces]
+    gains = [
+        psnr(upscaler(small), face) - psnr(baseline(small, upscaler.scale), face)
+        for small, face in pairs
+    ]
+    return np.mean(gains)
+
+
 @pytest.mark.parametrize("name", ["face-x2", "face-x2-fast", "face-x2-gan", "face-x4", "face-x8"])
 def test_bundled_models_are_small_and_beat_the_classical_baseline(name):
     path = BUNDLED / f"{name}.safetensors"
@@ -107,12 +117,8 @@ def test_bundled_models_are_small_and_beat_the_classical_baseline(name):
     upscaler = Upscaler.load(name)
     faces = [Image.open(path) for path in sorted((needs_shared() / "faces/val").iterdir())[::8]]
     for condition in judge().CONDITIONS:
-        pairs = [(judge().degrade(face, upscaler.scale, condition, 0), face) for face in faces]
-        gains = [
-            psnr(upscaler(small), face) - psnr(judge().classical(small, upscaler.scale), face)
-            for small, face in pairs
-        ]
-        assert np.mean(gains) > (0 if "gan" in name else 0.5), condition
+        gain = mean_gain(upscaler, judge().classical, faces, condition)
+        assert gain > (0 if "gan" in name else 0.5), condition
 
 
 @pytest.mark.parametrize("name", ["face-x2", "face-x2-fast", "face-x4", "face-x8"])
@@ -120,11 +126,7 @@ def test_bundled_models_help_with_everyday_damage_and_keep_thin_lines(name):
     upscaler = Upscaler.load(name)
     faces = [Image.open(path) for path in sorted((needs_shared() / "wild/val").iterdir())[::8]]
     for condition in judge().EVERYDAY:
-        pairs = [(judge().degrade(face, upscaler.scale, condition, 0), face) for face in faces]
-        gains = [
-            psnr(upscaler(small), face) - psnr(judge().bicubic(small, upscaler.scale), face)
-            for small, face in pairs
-        ]
-        assert np.mean(gains) > 0.5, condition
+        gain = mean_gain(upscaler, judge().bicubic, faces, condition)
+        assert gain > 0.5, condition
     drawing = Image.open(reported("thin_lines.png")).convert("L")
     assert 255 - np.mean(upscaler(drawing)) > 0.8 * (255 - np.mean(drawing))
