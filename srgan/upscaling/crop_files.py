@@ -22,6 +22,12 @@ _COLUMNS = ["file", "frame", "time_s", "track"]
 _COLUMNS += ["source_px_per_crop_px", "origin_x_px", "origin_y_px"]
 
 
+def is_crop_file(path: Path) -> bool:
+    """Release 0.1.0 marked a folder of crops, but did not list them."""
+    is_record = path.suffix == ".json" or path.name == _TRANSFORMS
+    return is_record or bool(CROP_NAME.fullmatch(path.name))
+
+
 class PhotoCrops:
     """`NAME.face1.png` and so on, and `NAME.json`, which is written last."""
 

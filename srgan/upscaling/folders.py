@@ -16,7 +16,7 @@ from srgan.media.inputs import Input, find_inputs
 from srgan.outputs import Outputs
 from srgan.process.ledger import LEDGER_NAME
 from srgan.process.progress import progress_bar
-from srgan.upscaling.crop_files import CROP_NAME
+from srgan.upscaling.crop_files import is_crop_file
 from srgan.upscaling.naming import output_names
 from srgan.upscaling.released import version_1_settings
 from srgan.upscaling.treatments import Faces, Treatment
@@ -88,11 +88,14 @@ def _inputs(sources: Sequence[Path], folders: list[Path], outputs: Outputs) -> l
     marked: dict[Path, bool] = dict.fromkeys(tops, False)
     earlier = []
 
+    def is_ours(path: Path) -> bool:
+        return outputs.knows(path) or is_crop_file(path)
+
     def skip(path: Path) -> bool:
         if path.is_dir():
             marked[path] = marked[path.parent] or (path / LEDGER_NAME).exists()
             return path.resolve() in own
-        if is_output := marked[path.parent] and (outputs.knows(path) or _is_crop(path)):
+        if is_output := marked[path.parent] and is_ours(path):
             earlier.append(path)
         return is_output
 
@@ -103,18 +106,12 @@ def _inputs(sources: Sequence[Path], folders: list[Path], outputs: Outputs) -> l
     for folder in own:
         if any(folder.is_relative_to(top.resolve()) for top in tops) and folder.is_dir():
             theirs = [each for each in folder.rglob("[!.]*") if each.is_file()]
-            if theirs := [each for each in theirs if not (outputs.knows(each) or _is_crop(each))]:
+            if theirs := [each for each in theirs if not is_ours(each)]:
                 log.warning(
                     "%d left out, in the output folder: %s.", len(theirs), some_of(theirs, 3)
                 )
                 outputs.protect(theirs)
     return inputs
-
-
-def _is_crop(path: Path) -> bool:
-    """Release 0.1.0 marked a folder of crops, but did not list them."""
-    is_record = path.suffix == ".json" or path.name == "transforms.csv"
-    return is_record or bool(CROP_NAME.fullmatch(path.name))
 
 
 class _Run:
