@@ -53,3 +53,8 @@ def test_a_soft_face_comes_back_at_the_size_and_in_the_mode_asked_for(face, mode
     fitted, plain = (Upscaler.load("face-x2-fast", fit_detail=each)(soft) for each in (None, False))
     assert (fitted.size, fitted.mode) == ((902, 830), mode)
     assert fitted != plain == Upscaler.load("face-x2-fast").for_video()(soft)
+
+
+def test_a_thin_sharp_border_does_not_hide_that_a_face_is_soft(face):
+    soft = face.resize((48, 48)).resize((512, 512))
+    assert reduction_for(to_tensor(soft.rotate(2, Image.Resampling.BICUBIC))[0]) >= 6
