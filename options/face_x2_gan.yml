@@ -1,17 +1,16 @@
-# face-x2, fine-tuned for sharpness, as the bundled face-x2-gan was from an earlier face-x2.
-# For the same run without a critic, add --force_yml name=no_critic train:gan_opt:loss_weight=0
-extends: face_x2
+# The bundled face-x2-gan: the adversarial phase alone, from face-x2.
+extends: x2
 
 datasets:
   # Texture is missed on plain skin as much as at edges, so patches fall more evenly.
-  train: {gt_size: 96, batch_size_per_gpu: 3, zoom: [0.45, 1], detail_prob: 0.2, eye_prob: 0.1}
+  train: {gt_size: 96, batch_size_per_gpu: 4, zoom: [0.42, 1], detail_prob: 0.5, eye_prob: 0.15}
 
+network_g: {embed_dim: 64, depths: [2, 4, 4, 2], num_heads: [2, 2, 2, 2]}
 path: {pretrain_network_g: face-x2}
 
 train:
-  total_iter: 2200
-  optim_g: {lr: 1.5e-3}
-  perceptual_opt: {type: LPIPSLoss, perceptual_weight: 160}
-  gan_opt: {start: 0, loss_weight: 0.5}
+  total_iter: 3000
+  gan_opt: {start: 0}
 
-val: {lpips: true}
+val: {val_freq: 1000}
+logger: {save_checkpoint_freq: 500}

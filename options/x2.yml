@@ -69,15 +69,16 @@ network_g:
   upsampler: pixelshuffledirect
 
 network_d:
-  type: PatchCritic
+  type: FeatureCritic
 
 train:
   total_iter: 100000
   optim_g: {type: SOAP, lr: 3e-3, weight_decay: 0.02}
-  # The pixel loss is in dB, so the other weights say how many dB a unit of each is worth.
+  optim_d: {lr: 1e-3}
   pixel_opt: {type: PSNRLoss}
-  perceptual_opt: {type: PerceptualLoss, perceptual_weight: 1}
-  gan_opt: {start: 0.85, loss_weight: 0.2}
+  # Shares of the gradient at the generator's output. The pixel loss has the rest.
+  perceptual_opt: {type: LPIPSLoss, perceptual_weight: 44%}
+  gan_opt: {start: 0.8, ramp: 0.05, loss_weight: 44%, lr: 1e-3}
 
 val:
   val_freq: 5000

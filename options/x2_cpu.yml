@@ -8,7 +8,7 @@ datasets:
 network_g: {embed_dim: 48, depths: [2, 2], num_heads: [3, 3]}
 
 train:
-  total_iter: 20000
+  total_iter: 12000
   optim_g: {lr: 6e-3}
 
 logger:

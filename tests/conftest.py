@@ -13,7 +13,7 @@ from srgan.cli.main import main
 from srgan.data.portraits import portrait_faces
 from srgan.errors import SrganError
 from srgan.process.files import cache_folder
-from srgan.weights.downloads import FACE_LANDMARKER, RETINAFACE, VGG16, fetch
+from srgan.weights.downloads import FACE_LANDMARKER, RESNET50, RETINAFACE, VGG16, fetch
 
 pillow_heif.register_heif_opener()  # For the tests' own files. The library does without.
 settings.register_profile("quick", derandomize=True, deadline=None, max_examples=20, database=None)
@@ -49,6 +49,11 @@ def fetched(download):
 @pytest.fixture(scope="session")
 def vgg():
     return fetched(VGG16)
+
+
+@pytest.fixture(scope="session")
+def resnet():
+    return fetched(RESNET50)
 
 
 @pytest.fixture(scope="session")

@@ -23,6 +23,7 @@ from srgan.training.options import (
     load_options,
 )
 from srgan.training.trainer import train
+from srgan.training.vgg_passes import VggPasses
 from srgan.weights.checkpoints import with_derived
 from srgan.weights.generators import fingerprint, load_generator
 
@@ -241,7 +242,7 @@ def test_the_vgg19_loss_is_basicsrs(vgg19, monkeypatch, criterion):
     theirs = basicsr_module("losses.basic_loss").PerceptualLoss(**settings)
     ours = PerceptualOptions(**settings, vgg_weights=vgg19[1]).as_losses(start=0)
     pair = torch.rand(2, 2, 3, 32, 32)
-    values = tuple(loss.build(2)(None, *pair) for loss in ours)
+    values = tuple(loss.build(VggPasses())(None, *pair) for loss in ours)
     torch.testing.assert_close(values, theirs(*pair), rtol=1e-3, atol=0)
 
 

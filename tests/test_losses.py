@@ -1,6 +1,7 @@
 from types import SimpleNamespace
 
 import pytest
+import timm
 import torch
 from helpers import judge
 from PIL import Image
@@ -8,12 +9,14 @@ from PIL import Image
 from srgan.media.tensors import to_array, to_tensor
 from srgan.metrics.fidelity import score
 from srgan.metrics.lpips import Lpips
+from srgan.metrics.texture import Texture
 from srgan.nets.critics import PatchCritic
 from srgan.runs.soap import Soap
 from srgan.training.adversarial import CriticObjective
 from srgan.training.losses.perceptual import PerceptualLoss
 from srgan.training.losses.pixel import PixelDistance
 from srgan.training.options import GanOptions
+from srgan.training.vgg_passes import VggPasses
 from srgan.upscaling import baselines
 
 
@@ -97,14 +100,14 @@ def test_soap_solves_a_badly_conditioned_problem_that_adam_does_not():
 
 def test_the_perceptual_loss_grows_with_blur(vgg, face):
     loss = PerceptualLoss(type="PerceptualLoss", layer_weights={"conv1_2": 1, "relu2_2": 1}).build(
-        2
+        VggPasses()
     )
     blurred = (to_tensor(face.reduce(n).resize(face.size)) for n in (1, 2, 4))
     values = [loss(None, image, to_tensor(face)).item() for image in blurred]
     assert 0 == values[0] < values[1] < values[2]
 
 
-def test_metrics_and_baselines_agree_with_the_judge(vgg, face, tmp_path):
+def test_metrics_and_baselines_agree_with_the_judge(vgg, resnet, face, tmp_path, monkeypatch):
     small, target = judge().degrade(face, 2, "noisy", 0), to_tensor(face)
     for name in ("bicubic", "classical"):
         result = getattr(baselines, name)(to_tensor(small), 2)
@@ -112,12 +115,18 @@ def test_metrics_and_baselines_agree_with_the_judge(vgg, face, tmp_path):
     for name, image in {"truth": face, "result": Image.fromarray(to_array(result))}.items():
         (tmp_path / name).mkdir()
         image.save(tmp_path / name / "a.png")
-    expected = judge().score(tmp_path / "truth", tmp_path / "result", 2)
+    create, files = timm.create_model, {"vgg16.tv_in1k": vgg, "resnet50.a1_in1k": resnet}
+
+    def from_file(name, **settings):
+        overlay = {"pretrained_cfg_overlay": {"file": files[name]}} if name in files else {}
+        return create(name, **settings, **overlay)
+
+    monkeypatch.setattr(timm, "create_model", from_file)
+    expected = judge().score(tmp_path / "truth", tmp_path / "result", 2, True, True)
     ours = score(result, target, 2, Lpips().against(target))
     assert [ours["psnr_y"], ours["ssim_y"]] == pytest.approx(
         [expected["psnr_y"], expected["ssim_y"]], abs=1e-4
     )
-    # The judge's LPIPS is the package's own forward pass, on these same weights.
-    assert ours["lpips"] == pytest.approx(
-        Lpips().metric(result, target, normalize=True).item(), abs=1e-5
-    )
+    assert ours["lpips"] == pytest.approx(expected["lpips_vgg"], abs=1e-4)
+    texture = Texture(torch.device("cpu"))
+    assert texture(result).distance(texture(target)) == pytest.approx(expected["texture"], abs=0.05)

@@ -31,7 +31,8 @@ EXACT = [
     "train:precision=fp32",
     "train:optim_g={type: SGD, lr: 2e-3, momentum: 0.5}",
     "train:optim_d={type: SGD, lr: 1e-2}",
-    "train:gan_opt={start: 0.25, critic_steps: 2}",
+    "train:gan_opt={start: 0.25, critic_steps: 2, loss_weight: 40%, lr: 1e-3}",
+    "network_d:type=FeatureCritic",
 ]
 
 
@@ -47,7 +48,7 @@ def learnt(folder):
     return state["generator"], state["critic"]
 
 
-def test_two_ranks_match_one_and_a_killed_job_resumes(cli, recipe):
+def test_two_ranks_match_one_and_a_killed_job_resumes(cli, recipe, vgg):
     runs, train = recipe.parent / "runs", ["train", "-opt", recipe, "--launcher", "pytorch"]
     size = "datasets:train:batch_size_per_gpu="
     assert cli(*train, *EXACT, "name=one", f"{size}4")[0] == 0

@@ -32,7 +32,7 @@ LONGER = [
     "--force_yml",
     "train:total_iter=24",
     "train:gan_opt:critic_steps=2",
-    "train:gan_opt:start=0.25",
+    "train:gan_opt={start: 0.25, loss_weight: 30%, lr: 1e-3}",
 ]
 
 

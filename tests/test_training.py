@@ -20,13 +20,15 @@ def run(recipe, *overrides, resume=False):
     return train(load_options(recipe, overrides), resume).parents[1]
 
 
-def test_a_run_has_both_phases_and_writes_its_folder(recipe, vgg):
+def test_a_run_has_both_phases_and_writes_its_folder(recipe, vgg, resnet):
     folder = run(recipe, "val:lpips=true", "logger:use_tb_logger=true", "train:perceptual_opt={}")
     lines = metrics(folder)
     assert [line["step"] for line in lines if "wasserstein" in line] == [5, 6, 7, 8]
     assert {"gradient_penalty", "gradient_norm", "perceptual"} <= lines[-2].keys()
-    assert [line["step"] for line in lines if "psnr_y" in line] == [0, 8]
-    assert {"psnr_rgb", "ssim_y", "lpips", "colour_drift", "bicubic_psnr_y"} <= lines[-1].keys()
+    assert [line["step"] for line in lines if "psnr_y" in line] == [0, 4, 8]
+    assert {"psnr_rgb", "ssim_y", "lpips", "texture", "colour_drift", "bicubic_psnr_y"} <= lines[
+        -1
+    ].keys()
     wanted = {"loss.png", "psnr.png", "options.yml", "visualization/8.png"}
     wanted |= {
         f"models/net_g_{kind}.safetensors" for kind in ("latest", "best_psnr_y", "best_lpips")

@@ -11,6 +11,7 @@ import torch.nn.functional as F
 from torch import Tensor
 
 from srgan.training.losses.base import Loss, Term
+from srgan.training.vgg_passes import VggPasses
 
 
 def consistency(inputs: Tensor, outputs: Tensor, targets: Tensor, side: int = 4) -> Tensor:
@@ -22,5 +23,5 @@ class ConsistencyLoss(Loss):
     type: Literal["ConsistencyLoss"]
     side: int = 4
 
-    def build(self, scale: int) -> Term:
+    def build(self, vgg: VggPasses) -> Term:
         return partial(consistency, side=self.side)

@@ -98,13 +98,16 @@ def _application(studio: Studio) -> Starlette:
         return FileResponse(_STATIC / "page.html")
 
     async def settings(_: Request) -> Response:
-        return JSONResponse({"models": studio.descriptions, "maxBytes": MAX_UPLOAD_BYTES})
+        models = {"models": studio.descriptions, "sharpness": studio.sharpness}
+        return JSONResponse(models | {"maxBytes": MAX_UPLOAD_BYTES})
 
     return Starlette(
         routes=[
             Route("/", page),
             Route("/settings", settings),
-            Route("/enhance", action(studio.enhance, "name", "model"), methods=["POST"]),
+            Route(
+                "/enhance", action(studio.enhance, "name", "model", "sharpness"), methods=["POST"]
+            ),
             Route("/watch", action(studio.watch, "session", "model"), methods=["POST"]),
             Mount("/static", StaticFiles(directory=_STATIC)),
         ],

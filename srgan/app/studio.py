@@ -30,6 +30,7 @@ from srgan.upscaling.stream import FaceStream
 from srgan.upscaling.upscaler import Upscaler
 from srgan.upscaling.videos import upscale_video
 from srgan.weights.generators import bundled_names
+from srgan.weights.sharpness import SHARP_SUFFIX, ends_of
 
 MAX_OUTPUT_PIXELS, MAX_FRAMES, MAX_FRAME_OUTPUT_PIXELS = 100_000_000, 600, 3840 * 2160
 WHOLE_UP_TO_PIXELS = 1_000_000  # In a larger photo the model takes the faces alone,
@@ -39,7 +40,6 @@ _SHOWN_SIDE, _LIVE_SESSIONS = 1600, 8
 _DESCRIPTIONS = {
     "face-x2": "twice the size, and true to the face",
     "face-x2-fast": "twice the size, and quickest: for video",
-    "face-x2-gan": "twice the size, and sharper, with invented detail",
     "face-x4": "four times the size, for small faces",
     "face-x8": "eight times the size, for thumbnails",
 }
@@ -77,8 +77,10 @@ class Studio:
 
     def __init__(self, scratch: Path, files: Sequence[str] = ()) -> None:
         self.scratch = scratch
-        names = [*short_names(files, bundled_names()), *bundled_names()]
-        models = zip(names, (*files, *bundled_names()), strict=True)
+        # The page reaches the adversarial ones by its slider.
+        bundled = [name for name in bundled_names() if not name.endswith(SHARP_SUFFIX)]
+        names = [*short_names(files, bundled_names()), *bundled]
+        models = zip(names, (*files, *bundled), strict=True)
         self.upscalers = {name: Upscaler.load(model) for name, model in models}
         self._streams: OrderedDict[tuple[str, str], FaceStream] = OrderedDict()
 
@@ -88,6 +90,12 @@ class Studio:
             name: _DESCRIPTIONS.get(name, f"your {each.net.spec.type}, at x{each.scale}")
             for name, each in self.upscalers.items()
         }
+
+    @property
+    def sharpness(self) -> dict[str, int]:
+        """Where each model that has a faithful and a sharp end stands by itself."""
+        ends = {name: ends_of(each.name) for name, each in self.upscalers.items()}
+        return {name: int(own[0] != self.upscalers[name].name) for name, own in ends.items() if own}
 
     @cached_property
     def _detector(self) -> FaceDetector:
@@ -101,13 +109,10 @@ class Studio:
     def _classifier(self) -> Bridge:
         return Bridge(None)
 
-    def enhance(self, data: bytes, name: str, model: str) -> Reply:
+    def enhance(self, data: bytes, name: str, model: str, sharpness: str = "") -> Reply:
         """An upload is on disk only while it is worked on."""
-        upscaler, given, folder = (
-            self._upscaler(model),
-            PureWindowsPath(name),
-            partial_in(self.scratch),
-        )
+        upscaler = self._upscaler(model, sharpness)
+        given, folder = PureWindowsPath(name), partial_in(self.scratch)
         path = folder / f"upload{given.suffix if given.suffix[1:].isalnum() else ''}"[:20]
         folder.mkdir(mode=0o700)
         try:
@@ -140,10 +145,18 @@ class Studio:
             reply.values["notes"].append("No face is found.")
         return reply
 
-    def _upscaler(self, model: str) -> Upscaler:
+    def _upscaler(self, model: str, sharpness: str = "") -> Upscaler:
         if model not in self.upscalers:
             raise SrganError(f"No model {model}. Reload the page.")
-        return self.upscalers[model]
+        if not sharpness:
+            return self.upscalers[model]
+        try:
+            level = float(sharpness)
+        except ValueError:
+            raise SrganError(f"No sharpness {sharpness}. Reload the page.") from None
+        if level == self.sharpness.get(model):
+            return self.upscalers[model]
+        return Upscaler.load(self.upscalers[model].name, sharpness=level)
 
     def _photo(self, path: Path, upscaler: Upscaler) -> Reply:
         (width, height), scale, reply = read_size(path), upscaler.scale, Reply()

@@ -36,6 +36,11 @@ def add_device(parser: ArgumentParser) -> None:
     parser.add_argument("--device", default="auto", help="auto, cpu, cuda, cuda:N or mps")
 
 
+def add_sharpness(parser: ArgumentParser) -> None:
+    text = "from 0, true to the face, to 1, sharp with invented texture (default: the model's own)"
+    parser.add_argument("--sharpness", type=float, metavar="0..1", help=text)
+
+
 def add_conditions(parser: ArgumentParser, default: str) -> None:
     text = f"{CONDITIONS}; may be repeated (default: {default})"
     parser.add_argument("--condition", action="append", default=[], help=text)

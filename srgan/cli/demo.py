@@ -29,8 +29,12 @@ def run_demo(overrides: Sequence[str] = ()) -> int:
     try:
         vgg_weights()
     except SrganError as error:
-        print(f"{error}\nThe demo goes on without LPIPS and the perceptual loss.", file=sys.stderr)
-        overrides = ["val:lpips=false", "train:perceptual_opt=null", *overrides]
+        print(
+            f"{error}\nThe demo goes on without LPIPS, and with a critic of pixels.",
+            file=sys.stderr,
+        )
+        plain = ["network_d:type=PatchCritic", "train:gan_opt:loss_weight=0.2"]
+        overrides = ["val:lpips=false", "train:perceptual_opt=null", *plain, *overrides]
     if status := main(["train", "-opt", "demo", "--force_yml", "name=demo", *overrides]):
         return status
 

@@ -24,7 +24,7 @@ def add_arguments(parser: ArgumentParser) -> None:
     add("--scale", type=int, help="2, 4 or 8: picks the bundled model, and reduces larger results")
     add("--groups", type=Path, metavar="CSV", help="a column file, and group, person or both")
     common.add_independent(parser)
-    add("--no-lpips", action="store_true", help="much faster, and needs no download")
+    add("--no-lpips", action="store_true", help="nor texture: much faster, and needs no download")
     common.add_device(parser)
 
 

@@ -3,7 +3,7 @@
 from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
-from srgan.cli.common import MODELS, add_device, add_output, outputs_of
+from srgan.cli.common import MODELS, add_device, add_output, add_sharpness, outputs_of
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -12,6 +12,7 @@ def add_arguments(parser: ArgumentParser) -> None:
     add_output(parser, "a file or a folder")
     add("--model", help=f"{MODELS} (default: face-x2)")
     add("--scale", type=int, help="2, 4 or 8 picks the bundled model; 1 cleans at the same size")
+    add_sharpness(parser)
     add("--faces", action="store_true", help="for whole photos: the model takes the faces alone")
     add("--crops", type=Path, metavar="DIR", help="--faces, and write each face and its place here")
     add("--format", metavar="SUFFIX", help="such as png or mp4 (default: that of each input)")
@@ -36,6 +37,7 @@ def run(arguments: Namespace) -> int:
         precision=arguments.precision,
         memory_mb=arguments.memory,
         scale=arguments.scale,
+        sharpness=arguments.sharpness,
     )
     treatment, share = Treatment(upscaler, arguments.faces, arguments.crops), launched_as()
     outputs = outputs_of(arguments, "upscale", arguments.inputs)

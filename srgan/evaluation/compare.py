@@ -19,6 +19,15 @@ MEASURES = [
     Measure("ssim_y", "SSIM", "", 4, 1, "on that luma, with an 11 px Gaussian window"),
     Measure("lpips", "LPIPS", "", 4, -1, "version 0.1 with VGG-16; lower is better", 0.005),
     Measure(
+        "texture",
+        "texture",
+        "",
+        1,
+        -1,
+        "how unlike the originals' the patches of the whole set look to ResNet-50, which no loss"
+        " trains on; lower is better, and only sets of one size compare",
+    ),
+    Measure(
         "colour_drift", "colour drift", "", 2, -1, "the largest shift of a channel's mean, of 255"
     ),
 ]
@@ -57,9 +66,10 @@ def compare(
 
 def _by_group(trials: Trials) -> list[Part]:
     findings, tables = [], []
+    measures = [each for each in trials.measures if each.key != "texture"]  # That is of all groups.
     for group in sorted({row["group"] for row in trials.rows}):
         rows = [row for row in trials.rows if row["group"] == group]
-        own = Trials(group, "", rows, trials.methods, trials.measures)
+        own = Trials(group, "", rows, trials.methods, measures)
         findings.append((group, own.findings()[0]))
         tables.append(methods_table(own, f"{group}: {len(rows) // len(own.methods)} images"))
         tables[-1].folded = True

@@ -16,6 +16,7 @@ from srgan.media.tables import Row
 from srgan.media.tensors import to_array
 from srgan.metrics.fidelity import score, smallest_side
 from srgan.metrics.lpips import Lpips
+from srgan.metrics.texture import PatchSets, Texture
 from srgan.outputs import Outputs
 from srgan.process.progress import progress_bar
 from srgan.studies import methods
@@ -96,8 +97,10 @@ class Comparison:
         return len(files)
 
     def measure(self, with_lpips: bool, people: People) -> list[Row]:
-        """A row for each image, condition and method."""
-        lpips = Lpips().to(self.upscalers[0].device) if with_lpips else None
+        """A row for each image, condition and method. Texture is that of the whole set."""
+        device, patches = self.upscalers[0].device, PatchSets()
+        lpips = Lpips().to(device) if with_lpips else None
+        texture = Texture.if_available(device) if with_lpips else None
         rows: list[Row] = []
         first, _ = self.pair(self.samples[0], self.conditions[0])
         for upscaler in self.upscalers:  # So that no image is charged for starting up.
@@ -106,11 +109,14 @@ class Comparison:
             method.run(first[:, :, :256, :256])
         with progress_bar("Evaluating", len(self.samples) * len(self.conditions)) as show:
             for sample in self.samples:
-                distance, seen = None, None
+                distance, seen, truth = None, None, None
                 for condition in self.conditions:
                     small, target = self.pair(sample, condition)
                     if seen is None or not seen.equal(target):
                         distance, seen = lpips and lpips.against(target), target
+                        truth = texture and texture(target)
+                    if truth:
+                        patches.add((condition.name, None), truth)
                     for method in self.methods:
                         result, ms = self.result(method, sample, condition, small)
                         row = {
@@ -119,10 +125,20 @@ class Comparison:
                             "method": method.key,
                         }
                         rows.append(row | score(result, target, self.scale, distance) | {"ms": ms})
+                        if texture:
+                            patches.add((condition.name, method.key), texture(result))
                     show(advance=1)
                 people.see(sample.own_name, Image.fromarray(to_array(target)))
         units = {sample.name: people[sample.own_name] for sample in self.samples}
-        return [row | {"unit": units[row["file"]]} for row in rows]
+        textures = {
+            (condition, method): {"texture": own.distance(patches[condition, None])}
+            for (condition, method), own in patches.items()
+            if method
+        }
+        return [
+            row | textures.get((row["condition"], row["method"]), {}) | {"unit": units[row["file"]]}
+            for row in rows
+        ]
 
 
 def _conditions_in(folders: Iterable[Path]) -> list[str]:

@@ -131,6 +131,7 @@ class _Classification:
             f"on {device}: {parameters:,} parameters, {len(real)} faces{extra},"
             f" {len(val)} to validate on"
         )
+        self.milestones: dict[str, float] = {}
         self.curves: dict[str, tuple[str, ...]] = {
             "loss.png": ("loss", "gradient_norm"),
             "accuracy.png": ("accuracy", "degraded_accuracy"),

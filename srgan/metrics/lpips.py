@@ -1,15 +1,33 @@
 """LPIPS 0.1 with the VGG-16 backbone (Zhang and others 2018)."""
 
-import warnings
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
+from importlib.metadata import distribution
 
 import torch
 from torch import Tensor, nn
 
-from srgan.metrics.vgg import vgg_weights
+from srgan.metrics.vgg import unit_rows, vgg_features, vgg_taps
 
 Distance = Callable[[Tensor], Tensor]
+LAYERS = ("relu1_2", "relu2_2", "relu3_3", "relu4_3", "relu5_3")
 _TILE = 640  # At about 1 kB of features a pixel, larger images are scored in parts.
+
+
+class LpipsHeads(nn.Module):
+    """The distance between two images' `LAYERS`, as unit rows, by the authors' own weights."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        file = distribution("lpips").locate_file("lpips/weights/v0.1/vgg.pth")
+        heads = torch.load(str(file), "cpu", weights_only=True)
+        self.heads = nn.ParameterList(heads[name].flatten() for name in sorted(heads))
+        self.requires_grad_(False)
+
+    def forward(self, ours: Sequence[Tensor], truth: Sequence[Tensor]) -> Tensor:
+        # A head is linear, so it can weigh the channels after the mean over pixels.
+        layers = zip(self.heads, ours, truth, strict=True)
+        terms = [(head * (a - b).square().sum(1)).sum(1) / a.shape[1] for head, a, b in layers]
+        return torch.stack(terms).sum(0)
 
 
 class Lpips(nn.Module):
@@ -17,17 +35,7 @@ class Lpips(nn.Module):
 
     def __init__(self) -> None:
         super().__init__()
-        import lpips
-
-        weights = vgg_weights()
-        # The package holds only the linear heads. The backbone's layers have timm's numbers.
-        with warnings.catch_warnings(action="ignore"), torch.random.fork_rng(devices=[]):
-            self.metric = lpips.LPIPS(net="vgg", pnet_rand=True, verbose=False)
-        backbone = self.metric.net
-        backbone.load_state_dict(
-            {key: weights[key.split(".", 1)[1]] for key in backbone.state_dict()}
-        )
-        self.requires_grad_(False).to(memory_format=torch.channels_last)
+        self.backbone, self.heads = vgg_features(), LpipsHeads()
 
     def forward(self, images: Tensor, targets: Tensor) -> Tensor:
         for axis in (2, 3):
@@ -43,18 +51,8 @@ class Lpips(nn.Module):
         if max(targets.shape[2:]) > _TILE:
             return lambda images: self(images, targets)
         truth = self._features(targets)
-
-        def distance(images: Tensor) -> Tensor:
-            layers = zip(self.metric.lins, self._features(images), truth, strict=True)
-            # A head is linear, so it can weigh the channels after the mean over pixels.
-            terms = [head((a - b).square().mean((2, 3), keepdim=True)) for head, a, b in layers]
-            return torch.stack(terms).sum(0).flatten()
-
-        return distance
+        return lambda images: self.heads(self._features(images), truth)
 
     def _features(self, images: Tensor) -> list[Tensor]:
-        scaled = self.metric.scaling_layer(
-            2 * images.to(self.metric.scaling_layer.shift.device) - 1
-        )
-        taps = self.metric.net(scaled.contiguous(memory_format=torch.channels_last))
-        return [tap * (tap.square().sum(1, keepdim=True) + 1e-12).rsqrt() for tap in taps]
+        images = images.to(next(self.parameters()).device)
+        return [unit_rows(tap) for tap in vgg_taps(self.backbone, images, LAYERS)]

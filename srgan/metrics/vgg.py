@@ -1,5 +1,6 @@
-"""VGG's convolutions, trained on ImageNet: the backbone of LPIPS and of the perceptual loss."""
+"""VGG's convolutions, trained on ImageNet: the backbone of LPIPS, of losses and of a critic."""
 
+from collections.abc import Sequence
 from functools import cache
 from pathlib import Path
 from typing import Literal
@@ -9,6 +10,7 @@ import torch
 from torch import Tensor, nn
 
 from srgan.errors import SrganError, first_line
+from srgan.media.tensors import IMAGENET_MEAN, IMAGENET_STD, normalise
 from srgan.weights.checkpoints import read_checkpoint
 from srgan.weights.downloads import VGG16, VGG19, fetch
 
@@ -51,4 +53,29 @@ def vgg_features(kind: VggType = "vgg16", file: Path | None = None) -> nn.Sequen
         raise SrganError(
             f"{file}: not the weights of {kind} ({first_line(error)}). Use torchvision's file."
         ) from error
-    return features.requires_grad_(False)
+    for layer in features.modules():
+        if isinstance(layer, nn.ReLU):
+            layer.inplace = False  # Someone may want the convolution before it.
+    return features.requires_grad_(False).to(memory_format=torch.channels_last)
+
+
+def vgg_input(images: Tensor) -> Tensor:
+    normalised = normalise(images, IMAGENET_MEAN, IMAGENET_STD)
+    return normalised.contiguous(memory_format=torch.channels_last)
+
+
+def vgg_taps(layers: nn.Sequential, images: Tensor, names: Sequence[str]) -> list[Tensor]:
+    """The named activations of VGG-16, of which no others are kept."""
+    taps: list[Tensor] = []
+    features = vgg_input(images)
+    for name, layer in zip(vgg_layers("vgg16"), layers.children(), strict=True):
+        if len(taps) < len(names):
+            features = layer(features)
+            taps += [features] if name in names else []
+    return taps
+
+
+def unit_rows(features: Tensor) -> Tensor:
+    """As (images, places, channels), which channels-last memory is already, each at unit length."""
+    rows = features.movedim(1, -1).flatten(1, 2)
+    return rows * ((rows * rows).sum(2, keepdim=True) + 1e-12).rsqrt()

@@ -1,10 +1,39 @@
-"""Critics: ours, and the two that BasicSR's option files name."""
+"""Critics: our two, and the two that BasicSR's option files name."""
 
 import itertools
+from collections.abc import Sequence
 
 import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
+
+
+class FeatureCritic(nn.Module):
+    """Scores each image by its VGG-16 features, which `view` brings to one grid.
+
+    A critic of pixels must first learn to see, and in a short run it only finds halos and grain.
+    The features of a trained network already tell texture from blur.
+    """
+
+    LAYERS, _CHANNELS, _LENGTH = ("relu1_2", "relu2_2", "relu3_1"), 64 + 128 + 256, 0.3
+
+    def __init__(self, num_feat: int = 32) -> None:
+        super().__init__()
+        self.features = nn.Sequential(
+            nn.Conv2d(self._CHANNELS, 3 * num_feat, 1),
+            nn.LeakyReLU(0.2),
+            nn.Conv2d(3 * num_feat, 2 * num_feat, 3, padding=1),
+            nn.LeakyReLU(0.2),
+        )
+        self.score = _start(self.features)
+
+    @classmethod
+    def view(cls, layers: Sequence[Tensor]) -> Tensor:
+        pooled = (F.avg_pool2d(each, step) for each, step in zip(layers, (4, 2, 1), strict=True))
+        return cls._LENGTH * torch.cat([F.normalize(each.float(), eps=1e-6) for each in pooled], 1)
+
+    def forward(self, view: Tensor) -> Tensor:
+        return _over_places(self.features(view), self.score)
 
 
 class PatchCritic(nn.Module):
@@ -19,20 +48,30 @@ class PatchCritic(nn.Module):
         self.features, inputs = nn.Sequential(), 3
         for level in range(num_layers):
             outputs = num_feat * min(2**level, 4)
-            layer = nn.Conv2d(inputs, outputs, 4, stride=2, padding=1)
-            nn.init.kaiming_normal_(layer.weight, a=0.2)
-            nn.init.zeros_(layer.get_parameter("bias"))
-            self.features.extend([layer, nn.LeakyReLU(0.2)])
+            self.features.extend([nn.Conv2d(inputs, outputs, 4, 2, padding=1), nn.LeakyReLU(0.2)])
             inputs = outputs
-        self.score = nn.Parameter(torch.randn(inputs, 1, 1) / inputs**0.5)
+        self.score = _start(self.features)
 
     def forward(self, image: Tensor) -> Tensor:
         # It sees detail only. Colour is left to the pixel loss, so the critic cannot make it drift.
         coarse = F.interpolate(F.avg_pool2d(image, 4), size=image.shape[2:], mode="bilinear")
         features = self.features((image - coarse).contiguous(memory_format=torch.channels_last))
-        patches = (features.float() * self.score).sum(1).flatten(1)
-        # Dividing by the root of the count keeps the gradient's norm the same at every image size.
-        return patches.sum(1) / patches.shape[1] ** 0.5
+        return _over_places(features, self.score)
+
+
+def _start(features: nn.Sequential) -> nn.Parameter:
+    """Set the first weights, and give those that turn the last features into a score."""
+    layers = [layer for layer in features if isinstance(layer, nn.Conv2d)]
+    for layer in layers:
+        nn.init.kaiming_normal_(layer.weight, a=0.2)
+        nn.init.zeros_(layer.get_parameter("bias"))
+    return nn.Parameter(torch.randn(width := layers[-1].out_channels, 1, 1) / width**0.5)
+
+
+def _over_places(features: Tensor, score: Tensor) -> Tensor:
+    patches = (features.float() * score).sum(1).flatten(1)
+    # Dividing by the root of the count keeps the gradient's norm the same at every image size.
+    return patches.sum(1) / patches.shape[1] ** 0.5
 
 
 class UNetCritic(nn.Module):

@@ -38,7 +38,7 @@ class Forecast:
 
     def _say(self, seconds: float) -> None:
         self.is_said, advice = True, f" {self.quicker}" if seconds > _LONG_SECONDS else ""
-        log.info("At this rate the run will take about %s.%s", in_words(seconds), advice)
+        log.info("At this rate the run will take about %s more.%s", in_words(seconds), advice)
 
 
 def in_words(seconds: float) -> str:

@@ -38,6 +38,7 @@ class Task(Protocol):
     summary: str
     best: dict[str, int]  # Scores whose best model is kept: 1 if higher is better, else -1.
     curves: dict[str, tuple[str, ...]]  # Picture files, and the values that each plots.
+    milestones: dict[str, float]  # Models that are kept by name, and at what share of the run.
 
     def step(self, schedule: Schedule) -> Metrics:
         """Raises `NotFinite` if it had to be skipped."""
@@ -149,6 +150,7 @@ class _Loop:
                 except NotFinite:
                     metrics, skipped_in_a_row = {}, skipped_in_a_row + 1
                     self.skipped += 1
+                before = schedule.progress
                 schedule.advance()
                 finished = schedule.progress >= 1
                 if skipped_in_a_row >= (2 if finished else MAX_SKIPPED_IN_A_ROW):
@@ -165,11 +167,14 @@ class _Loop:
                         self._log_losses()
                 if skipped_in_a_row and not finished:
                     continue  # These weights may be the cause: keep the last good checkpoint.
-                validates = finished or self._due(options.val.val_freq)
+                kept = self._keep_milestones(before)
+                validates = finished or kept or self._due(options.val.val_freq)
                 if validates or self._due(options.logger.save_checkpoint_freq):
                     self._save()
                 if validates:
                     self._validate()
+                if kept:  # The next phase has a pace of its own.
+                    forecast = Forecast(schedule, options.quicker)
         if self.writes:
             self.logbook.draw_curves(self.task.curves)
         self._say("Finished at step %d. The model is %s", schedule.step, self.model_file("latest"))
@@ -178,6 +183,8 @@ class _Loop:
         """Try saving and validating before the first step. True if no step is left to take."""
         schedule = self.schedule
         finished = schedule.progress >= 1
+        if schedule.step == 0:
+            self._keep_milestones(before=-1)
         self._save()
         began = time.monotonic()
         done = ranks.from_first(self.logbook.has(self.task.best, schedule.step))
@@ -186,6 +193,14 @@ class _Loop:
         if schedule.step == 0:  # The first validation also pays for baselines and warming up.
             schedule.start_stepping(reserved_seconds=0.7 * (time.monotonic() - began) + 2)
         return finished
+
+    def _keep_milestones(self, before: float) -> bool:
+        """Save those that the run has passed since it stood at `before`. True if there are any."""
+        shares = self.task.milestones.items()
+        passed = [name for name, share in shares if before < share <= self.schedule.progress]
+        for name in passed if self.writes else ():
+            self._save_model(name, {})
+        return bool(passed)
 
     def _due(self, every: int) -> bool:
         return self.schedule.step % every == 0

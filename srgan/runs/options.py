@@ -128,6 +128,8 @@ class RunOptions(Section):
     quicker: ClassVar[str] = "--force_yml train:max_minutes=10 sets the time."  # For a long run.
     # Keys that shape the saved tensors, so that a resumed run cannot change them.
     fixed: ClassVar[tuple[str, ...]] = ()
+    # For a network, the keys of `train` that are tuned to it. A run that keeps it keeps them.
+    tuned_to: ClassVar[dict[str, tuple[str, ...]]] = {}
     debug: ClassVar[dict[str, Any]] = {
         "train": {"total_iter": 16},
         "val": {"val_freq": 8},

@@ -54,6 +54,9 @@ def reconcile(options: Options, state: State, folder: RunFolder) -> Options:
         if is_unedited and (not names_code(kind := used[key]["type"]) or kind == named):
             if values[key] != asked[key]:
                 log.warning("The run keeps its own %s, which differs from these options'.", key)
+                if values[key]["type"] != used[key]["type"]:
+                    tuned = options.tuned_to.get(key, ())
+                    values["train"] |= {name: used["train"][name] for name in tuned}
             values[key] = used[key]
     edits = {key: edit for key, edit in _edits(used, values) if not key.startswith("path:")}
     if refused := [edit for key, edit in edits.items() if key.startswith(options.fixed)]:

@@ -52,13 +52,21 @@ class Schedule:
             # Each rank has its own clock, and all must agree on the phase.
             self.progress = ranks.largest(min(1, (self.seconds - self._first_seconds) / stepping))
 
-    def learning_rate(self, peak: float) -> float:
-        return self._decayed(peak) * min(1, (self.step + 1) / max(self.training.warmup_iter, 1))
+    def learning_rate(self, peak: float, end: float = 1) -> float:
+        """A linear decay reaches zero at the share `end` of the run."""
+        return self._decayed(peak, end) * self._warmth(self.step)
 
-    def _decayed(self, peak: float) -> float:
+    def restarted_rate(self, peak: float, start: float, hold: float, steps: int) -> float:
+        """That of a last phase, which began at the share `start` and has taken `steps`."""
+        return peak * _falling(self.ramp(start, 1), hold) * self._warmth(steps)
+
+    def _warmth(self, steps: int) -> float:
+        return min(1, (steps + 1) / max(self.training.warmup_iter, 1))
+
+    def _decayed(self, peak: float, end: float) -> float:
         options = self.training.scheduler
         if options.type == "LinearDecay":
-            return peak * min(1, (1 - self.progress) / (1 - options.hold))
+            return peak * _falling(self.progress / end, options.hold)
         now = self.progress * self.training.total_iter if self.training.max_minutes else self.step
         if options.type == "CosineAnnealingRestartLR":
             ends = itertools.accumulate(options.periods)
@@ -74,9 +82,10 @@ class Schedule:
         passed = sum(restart < milestone <= now for milestone in options.milestones)
         return peak * weight * options.gamma**passed
 
-    def ema_decay(self) -> float:
-        """Low at first, so that the average soon forgets the untrained network."""
-        return min(self.training.ema_decay, self.step / (self.step + 20))
+    def ema_decay(self, steps: int | None = None) -> float:
+        """Low at first, so that the average soon forgets the network as it was `steps` ago."""
+        steps = self.step if steps is None else steps
+        return min(self.training.ema_decay, steps / (steps + 20))
 
     def state_dict(self) -> dict[str, float]:
         return {
@@ -91,3 +100,7 @@ class Schedule:
         self._first_seconds = state["first_seconds"]
         self._origin = time.monotonic() - state["seconds"]
         self.advance(int(state["step"]) - self.step)
+
+
+def _falling(progress: float, hold: float) -> float:
+    return min(1, (1 - progress) / (1 - hold))

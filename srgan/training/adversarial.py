@@ -6,12 +6,23 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
-from srgan.nets.critics import PatchCritic, UNetCritic, VggStyleCritic
+from srgan.nets.critics import FeatureCritic, PatchCritic, UNetCritic, VggStyleCritic
 from srgan.runs.optimisation import Metrics
 from srgan.training.options import Critic, GanOptions
+from srgan.training.vgg_passes import VggPasses
+
+
+def critic_view(options: Critic, vgg: VggPasses) -> Callable[[Tensor], Tensor]:
+    """From images to what the critic takes. The gradient penalty is measured on that."""
+    if options.type != "FeatureCritic":
+        return lambda images: images
+    features = vgg.features(FeatureCritic.LAYERS)
+    return lambda images: FeatureCritic.view(features(images))
 
 
 def build_critic(options: Critic) -> nn.Module:
+    if options.type == "FeatureCritic":
+        return FeatureCritic(options.num_feat)
     if options.type == "UNetDiscriminatorSN":
         return UNetCritic(options.num_feat, options.skip_connection)
     if options.type == "VGGStyleDiscriminator":

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from typing import Any
 
 import torch
-from torch import Tensor, nn
+from torch import nn
 
 from srgan.data.seeding import rng_for
 from srgan.nets import Network
@@ -14,12 +14,15 @@ from srgan.process import ranks
 from srgan.process.devices import send
 from srgan.runs.optimisation import Metrics, Optimisation, should_compile, update_average, uses_bf16
 from srgan.runs.schedule import Schedule
-from srgan.training.adversarial import CriticObjective
+from srgan.training.adversarial import CriticObjective, critic_view
+from srgan.training.balance import Balance
 from srgan.training.feed import Pair
-from srgan.training.options import GanOptions, Options
+from srgan.training.options import ADVERSARIAL, GanOptions, Options
 from srgan.training.pretrained import starting_critic, starting_generator
+from srgan.training.vgg_passes import LARGEST_SHIFT, VggPasses
 
 Batch = Sequence[Pair]  # In the parts whose gradients are accumulated.
+Views = list[Pair]  # Each part's targets and outputs, as the critic takes them.
 
 
 class Learner:
@@ -38,7 +41,10 @@ class Learner:
         self.critic = starting_critic(options, pretrained=state is None)
         self.critic.to(device, memory_format=torch.channels_last)  # type: ignore[call-overload]
         self.objective = CriticObjective(self.critic, self.gan, self.bf16)
-        self.losses = [(loss, loss.build(options.scale)) for loss in options.train.all_losses]
+        self.vgg, self.balance = VggPasses(device, self.bf16), Balance()
+        self.view = critic_view(options.network_d, self.vgg) if self.gan.loss_weight else None
+        self.shifts = options.train.gan_opt and options.network_d.type == "FeatureCritic"
+        self.losses = [(loss, loss.build(self.vgg)) for loss in options.train.all_losses]
         for _, term in self.losses:
             if isinstance(term, nn.Module):
                 term.to(device)
@@ -53,6 +59,7 @@ class Learner:
         # Never compiled: such a graph has no second derivative for the penalty.
         self.critic_optimiser = Optimisation(self.objective, options.train.optim_d)
         self.critic_batches = 0  # Those beyond each step's own, counted for resuming.
+        self.restarted_steps = 0  # Those of an adversarial phase with its own schedule.
 
     def step(self, batches: Iterator[Batch], schedule: Schedule) -> Metrics:
         """Raises `NotFinite`, and leaves that network as it was, if a loss is not finite."""
@@ -64,46 +71,52 @@ class Learner:
         for repeat in range(1, self.gan.critic_steps):
             self.critic_batches += 1
             extra = next(batches)
-            self.critic_step(extra, self._fakes(extra), schedule, repeat)
+            self.critic_step(self._views(extra, schedule), schedule, repeat)
         if number % self.options.net_d_iters or number <= self.options.net_d_init_iters:
-            return self.critic_step(batch, self._fakes(batch), schedule)
-        metrics, fakes = self.generator_step(batch, schedule)
-        return metrics | self.critic_step(batch, fakes, schedule)
+            return self.critic_step(self._views(batch, schedule), schedule)
+        metrics, views = self.generator_step(batch, schedule)
+        return metrics | self.critic_step(views, schedule)
 
-    def generator_step(self, batch: Batch, schedule: Schedule) -> tuple[Metrics, list[Tensor]]:
-        """Minimise the weighted losses, less the critic's score. Also gives what it generated."""
-        optimiser, fakes = self.generator_optimiser, []
+    def generator_step(self, batch: Batch, schedule: Schedule) -> tuple[Metrics, Views]:
+        """Minimise the weighted losses, less the critic's score. Also gives what the critic saw."""
+        optimiser, views, measured = self.generator_optimiser, [], []
+        factors = self._factors(schedule)
         self.critic.requires_grad_(False)
         for inputs, targets in optimiser.accumulating(batch):
-            metrics, total = {}, targets.new_zeros(())
+            self._begin_part(schedule)
             with self._autocast():
                 outputs = optimiser.forward(inputs).float()
-                for loss, term in self.losses:
-                    if schedule.has_reached(loss.start):
-                        metrics[loss.label] = term(inputs, outputs, targets).float()
-                        total = total + loss.strength(schedule) * metrics[loss.label]
-            if self._has_critic(schedule):
-                weight = schedule.ramp(self.gan.start, self.gan.ramp) * self.gan.loss_weight
-                total = total + weight * self.objective.generator_loss(outputs)
-            optimiser.backward(metrics | {"loss": total})
-            fakes.append(outputs.detach())
-        rate = schedule.learning_rate(self.options.optim_g.lr)
-        metrics = optimiser.step(rate)
-        update_average(self.average, self.generator, schedule.ema_decay())
-        return metrics | {"lr": torch.tensor(rate, dtype=torch.float64)}, fakes
+                terms = {
+                    loss.label: term(inputs, outputs, targets).float()
+                    for loss, term in self.losses
+                    if loss.label in factors
+                }
+                if self.view and ADVERSARIAL in factors:
+                    real, fake = self.view(targets), self.view(outputs)
+                    terms[ADVERSARIAL] = self.objective.generator_loss(fake)
+                    views.append((real, fake.detach()))
+            if self.balance.is_due(factors, schedule.step):
+                measured.append(self.balance.measure(terms, outputs))
+            total = torch.stack([factors[name] * term for name, term in terms.items()]).sum()
+            optimiser.backward(terms | {"loss": total})
+        self.vgg.begin()
+        rate, decay = self._rate_and_decay(schedule)
+        metrics = optimiser.step(rate) | {"lr": torch.tensor(rate, dtype=torch.float64)}
+        update_average(self.average, self.generator, decay)
+        if measured:
+            self.balance.update(measured)
+        return metrics | self.balance.shares(factors), views
 
-    def critic_step(
-        self, batch: Batch, fakes: Sequence[Tensor], schedule: Schedule, repeat: int = 0
-    ) -> Metrics:
+    def critic_step(self, views: Views, schedule: Schedule, repeat: int = 0) -> Metrics:
         """Minimise D(fake) - D(real) + penalty (Gulrajani and others 2017, equation 3)."""
-        optimiser, reals = self.critic_optimiser, [targets for _, targets in batch]
+        optimiser = self.critic_optimiser
         self.critic.requires_grad_(True)
         # Where between fake and real the penalty is taken. It is drawn for the batch of all ranks,
         # so that their number does not change the result.
-        shape = ranks.count(), len(reals), len(reals[0])
+        shape = ranks.count(), len(views), len(views[0][0])
         draws = rng_for("penalty", self.seed, schedule.step, repeat).random(shape, dtype="float32")
         mixes = send(torch.from_numpy(draws[ranks.rank()]), self.device)
-        for real, fake, mix in optimiser.accumulating(list(zip(reals, fakes, mixes, strict=True))):
+        for (real, fake), mix in optimiser.accumulating(list(zip(views, mixes, strict=True))):
             optimiser.backward(optimiser.forward(real, fake, mix))
         rate = self.options.optim_d.lr
         if self.options.scheduler.type != "LinearDecay":  # Under that it would begin late and low.
@@ -116,10 +129,40 @@ class Learner:
     def _has_critic(self, schedule: Schedule) -> bool:
         return bool(self.gan.loss_weight) and schedule.has_reached(self.gan.start)
 
+    def _factors(self, schedule: Schedule) -> dict[str, float]:
+        """By which each term that has joined is multiplied."""
+        terms = {loss.label: (loss.weight, loss.start, loss.ramp) for loss, _ in self.losses}
+        if self.gan.loss_weight:
+            terms[ADVERSARIAL] = self.gan.loss_weight, self.gan.start, self.gan.ramp
+        weights = {name: own[0] for name, own in terms.items() if schedule.has_reached(own[1])}
+        factors = self.balance.factors(weights)
+        return {name: factor * schedule.ramp(*terms[name][1:]) for name, factor in factors.items()}
+
+    def _rate_and_decay(self, schedule: Schedule) -> tuple[float, float]:
+        """The generator's learning rate for this step, and the decay of its average."""
+        gan, peak = self.gan, self.options.optim_g.lr
+        if gan.lr is None:
+            return schedule.learning_rate(peak), schedule.ema_decay()
+        if not schedule.has_reached(gan.start):
+            self.restarted_steps = 0  # A run that is made longer can return to the first phase.
+            return schedule.learning_rate(peak, end=gan.start), schedule.ema_decay()
+        steps, self.restarted_steps = self.restarted_steps, self.restarted_steps + 1
+        rate = schedule.restarted_rate(gan.lr, gan.start, gan.hold, steps)
+        return rate, schedule.ema_decay(steps)
+
+    def _begin_part(self, schedule: Schedule) -> None:
+        down, right = rng_for("shift", self.seed, schedule.step).integers(LARGEST_SHIFT + 1, size=2)
+        self.vgg.begin((int(down), int(right)) if self.shifts else (0, 0))
+
     @torch.no_grad()
-    def _fakes(self, batch: Batch) -> list[Tensor]:
+    def _views(self, batch: Batch, schedule: Schedule) -> Views:
+        assert self.view
+        self._begin_part(schedule)
         with self._autocast():
-            return [self.generator(inputs).float() for inputs, _ in batch]
+            return [
+                (self.view(targets), self.view(self.generator(inputs).float()))
+                for inputs, targets in batch
+            ]
 
     def _autocast(self) -> torch.autocast:
         return torch.autocast(self.device.type, torch.bfloat16, enabled=self.bf16)
@@ -134,6 +177,8 @@ class Learner:
                 "critic": self.critic_optimiser.state_dict(),
             },
             "critic_batches": self.critic_batches,
+            "restarted_steps": self.restarted_steps,
+            "gradient_norms": self.balance.norms,
         }
 
     def load_state_dict(self, state: dict[str, Any]) -> None:
@@ -143,3 +188,6 @@ class Learner:
         self.generator_optimiser.load_state_dict(state["optimizers"]["generator"])
         self.critic_optimiser.load_state_dict(state["optimizers"]["critic"])
         self.critic_batches = state["critic_batches"]
+        # A state of version 1 has neither.
+        self.restarted_steps = state.get("restarted_steps", 0)
+        self.balance.norms = dict(state.get("gradient_norms", {}))

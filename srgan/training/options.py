@@ -32,14 +32,18 @@ from srgan.runs.options import (
 )
 from srgan.runs.options_file import read_options
 from srgan.schema import Section, Share, TypedSection
+from srgan.training.balance import Weight, share_of
 from srgan.training.losses import Loss, loss_class
 from srgan.training.losses.base import Start
 from srgan.training.losses.perceptual import VggFeatures
 from srgan.training.losses.pixel import PixelDistance, PixelLoss
 from srgan.training.network_options import PRETRAINED, NetworkOptions
 
+CriticName = Literal["PatchCritic", "FeatureCritic", "UNetDiscriminatorSN", "VGGStyleDiscriminator"]
+ADVERSARIAL = "adversarial"  # The name of the critic's term in the generator's loss.
 # Keys of `metrics.jsonl` that no loss may take.
-_TAKEN = {"step", "loss", "lr", "gradient_norm", "seconds", "skipped", "psnr_y", "lpips"}
+_TAKEN = {"step", "loss", "lr", "gradient_norm", "seconds", "skipped", ADVERSARIAL}
+_TAKEN |= {"psnr_y", "lpips", "texture"}
 
 
 class ValidationSet(ImageSet):
@@ -69,10 +73,11 @@ class Critic(TypedSection):
         "input_size": ("VGGStyleDiscriminator",),
     }
 
-    type: Literal["PatchCritic", "UNetDiscriminatorSN", "VGGStyleDiscriminator"] = "PatchCritic"
-    """Strided convolutions on fine detail. Or `UNetDiscriminatorSN` or `VGGStyleDiscriminator`."""
+    type: CriticName = "PatchCritic"
+    """Strided convolutions on fine detail. Or `FeatureCritic`, on VGG-16's features, as the recipes
+    have it; `UNetDiscriminatorSN`; or `VGGStyleDiscriminator`."""
     num_feat: Annotated[int, Field(gt=0, le=512)] = 32
-    """Channels of the first layer."""
+    """Its width: the channels of the first layer, or a third of a `FeatureCritic`'s."""
     num_layers: Annotated[int, Field(gt=0, le=10)] = 3
     """`PatchCritic`: each halves the resolution."""
     skip_connection: bool = True
@@ -123,9 +128,9 @@ class PerceptualOptions(VggFeatures, TypedSection):
 
     type: Literal["PerceptualLoss", "LPIPSLoss"] = "PerceptualLoss"
     """The distance between VGG features, or `LPIPSLoss`. It starts with any `gan_opt`."""
-    perceptual_weight: NonNegativeFloat = 1
-    """Its weight."""
-    style_weight: NonNegativeFloat = 0
+    perceptual_weight: Weight = 1
+    """Its weight, or its [share of the gradient](training.md#weights-as-shares), such as `40%`."""
+    style_weight: Weight = 0
     """Weight of the distance between the features' Gram matrices."""
 
     def as_losses(self, start: float) -> list[Loss]:
@@ -149,8 +154,14 @@ class GanOptions(Section):
     """Share of the run that is pixel-only, before the adversarial phase."""
     ramp: Share = 0.2
     """Share of the adversarial phase over which the critic's weight rises from zero."""
-    loss_weight: NonNegativeFloat = 0.2
-    """Weight of the critic's score in the generator's loss. At zero no critic is trained."""
+    loss_weight: Weight = 0.2
+    """Weight of the critic's score in the generator's loss, or its share of the gradient. At zero
+    no critic is trained."""
+    lr: PositiveFloat | None = None
+    """The generator's peak rate in this phase, which then has a schedule and an average of the
+    weights of its own. Without it, the run's schedule spans both phases."""
+    hold: Beta = 0.3
+    """With `lr`: share of the phase at that rate. The rate then falls to zero."""
     penalty_weight: NonNegativeFloat = 10
     """`wgan`: weight of the gradient penalty in the critic's loss."""
     critic_steps: PositiveInt = 1
@@ -191,11 +202,20 @@ class Train(Training):
         labels = [loss.label for loss in self.all_losses]
         if clashes := [each for each in labels if labels.count(each) > 1 or each in _TAKEN]:
             raise ValueError(f"the name {clashes[0]} is taken. Give that loss another name")
-        starts = [loss.start for loss in self.all_losses]
-        if 0 not in starts and not (
-            self.gan_opt and self.gan_opt.loss_weight and not self.gan_opt.start
-        ):
+        terms = [(loss.weight, loss.start) for loss in self.all_losses]
+        if self.gan_opt and self.gan_opt.loss_weight:
+            terms.append((self.gan_opt.loss_weight, self.gan_opt.start))
+        if all(start for _, start in terms):
             raise ValueError("no loss starts with the run. Set pixel_opt, or a start of 0")
+        if (shares := sum(share_of(weight) for weight, _ in terms)) > 0.999:
+            raise ValueError(
+                f"the shares of the gradient add up to {shares:.0%}, and leave none for the pixel"
+                " loss. Lower them"
+            )
+        first_share = min((start for weight, start in terms if share_of(weight)), default=1)
+        plain = (start for weight, start in terms if weight and not share_of(weight))
+        if min(plain, default=1) > first_share:
+            raise ValueError("a share of the gradient needs a loss with a plain weight beside it")
         return self
 
 
@@ -207,7 +227,7 @@ class Metric(Section):
 
 class Validation(Checks):
     lpips: bool = True
-    """Measure LPIPS, which needs a 528 MB download of VGG-16."""
+    """Measure LPIPS and texture, which download VGG-16 (528 MB) and ResNet-50 (98 MB)."""
     save_img: bool | Literal["all"] = True
     """Write a before-and-after picture to `visualization`; with `all`, every result too."""
     metrics: dict[str, Metric] = {}
@@ -220,6 +240,7 @@ class Options(RunOptions):
         "x2_cpu.yml suits a laptop, and --force_yml train:max_minutes=10 sets the time."
     )
     fixed: ClassVar = ("scale", "network_", "train:optim_g:type", "train:optim_d:type")
+    tuned_to: ClassVar = {"network_d": ("optim_d", "perceptual_opt", "gan_opt")}
     debug: ClassVar = RunOptions.debug | {"datasets": {"val": {"max_images": 2}}}
 
     scale: Literal[1, 2, 3, 4, 8] = 2

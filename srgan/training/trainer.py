@@ -16,10 +16,10 @@ from srgan.runs.options import Training
 from srgan.runs.schedule import Schedule
 from srgan.training.feed import Feed, Pair
 from srgan.training.learner import Learner
-from srgan.training.options import Options
+from srgan.training.options import ADVERSARIAL, Options
 from srgan.training.pretrained import settled
 from srgan.training.validation import Validator
-from srgan.weights.generators import encode_generator
+from srgan.weights.generators import FAITHFUL, encode_generator
 
 
 def train(
@@ -47,12 +47,17 @@ class _SuperResolution:
             f"on {device} in {'bf16' if self.learner.bf16 else 'fp32'}:"
             f" {parameters:,} parameters, {len(self.feed.batches.samples)} images"
         )
-        self.best = {"psnr_y": 1, "lpips": -1} | dict.fromkeys(options.val.metrics, 1)
+        self.best = {"psnr_y": 1, "lpips": -1, "texture": -1}
+        self.best |= dict.fromkeys(options.val.metrics, 1)
         losses = [loss.label for loss in options.train.all_losses]
         self.curves: dict[str, tuple[str, ...]] = {
             "loss.png": (*losses, "wasserstein", "gradient_penalty", "gradient_norm"),
-            "psnr.png": ("psnr_y", "lpips", "colour_drift"),
+            "shares.png": tuple(f"{name}_share" for name in (*losses, ADVERSARIAL)),
+            "psnr.png": ("psnr_y", "lpips", "texture", "colour_drift"),
         }
+        gan = options.train.gan_opt
+        has_faithful_phase = gan and (gan.start or options.path.pretrain_network_g)
+        self.milestones = {FAITHFUL: gan.start} if gan and has_faithful_phase else {}
 
     def step(self, schedule: Schedule) -> Metrics:
         if self._batches is None:

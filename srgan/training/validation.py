@@ -15,6 +15,7 @@ from srgan.media.sheets import contact_sheet
 from srgan.media.tensors import to_array
 from srgan.metrics.fidelity import psnr, score, smallest_side, ssim
 from srgan.metrics.lpips import Distance, Lpips
+from srgan.metrics.texture import PatchSets, Texture
 from srgan.nets import Network
 from srgan.process import ranks
 from srgan.training.options import Options
@@ -35,6 +36,7 @@ class Validator:
             samples = [found[index] for index in _spread(len(found), dataset.max_images)]
             self.sets[key] = samples, CONDITIONS[dataset.condition]
         self.lpips = Lpips().to(device) if options.val.lpips and self.sets else None
+        self.texture = Texture.if_available(device) if self.lpips else None
         self._baselines: dict[str, Scores] = {}
 
     def __call__(
@@ -56,7 +58,7 @@ class Validator:
     ) -> tuple[Scores, list[list[Image.Image]]]:
         samples, degradation = self.sets[key]
         pictured = _spread(len(samples), PICTURED)
-        ours, plain, rows = [], [], []
+        ours, plain, rows, patches = [], [], [], PatchSets()
         for index in range(ranks.rank(), len(samples), ranks.count()):
             small, target = fixed_pair(samples[index], self.scale, degradation)
             result, enlarged = upscaler(small), bicubic(small, self.scale)
@@ -64,6 +66,9 @@ class Validator:
             ours.append(self._score(result, target, distance))
             if key not in self._baselines:
                 plain.append(self._score(enlarged, target, distance))
+            if self.texture:
+                for kind, image in {"": result, "bicubic_": enlarged, "target": target}.items():
+                    patches.add(kind, self.texture(image))
             if index in pictured:
                 images = (small, enlarged, result, target)
                 rows.append([Image.fromarray(to_array(image)) for image in images])
@@ -73,7 +78,7 @@ class Validator:
         if key not in self._baselines:
             self._baselines[key] = _means(plain, "bicubic_")
         rows = [row for share in ranks.gathered(rows) for row in share]
-        return _means(ours, "") | self._baselines[key], rows
+        return _means(ours, "") | self._baselines[key] | _textures(patches), rows
 
     def _score(self, image: Tensor, target: Tensor, distance: Distance | None) -> Scores:
         scores = score(image, target, self.scale, distance)
@@ -90,3 +95,12 @@ def _spread(count: int, most: int | None) -> list[int]:
 def _means(own: list[Scores], prefix: str) -> Scores:
     rows = [row for share in ranks.gathered(own) for row in share]
     return {prefix + name: fmean(row[name] for row in rows) for name in rows[0]}
+
+
+def _textures(own: PatchSets) -> Scores:
+    sets = PatchSets()
+    for share in ranks.gathered(own):
+        for name, patches in share.items():
+            sets.add(name, patches)
+    truth = sets.pop("target", None)
+    return {f"{name}texture": each.distance(truth) for name, each in sets.items() if truth}

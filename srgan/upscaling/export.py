@@ -10,10 +10,13 @@ from srgan.nets.foreign.onnx_file import OnnxNet
 from srgan.nets.tracing import onnx_graph
 from srgan.outputs import Outputs
 from srgan.weights.checkpoints import read_notes, with_derived
-from srgan.weights.generators import bundled_names, encode_generator, load_generator, locate
+from srgan.weights.generators import bundled_names, encode_generator, locate
+from srgan.weights.sharpness import load_with_sharpness
 
 
-def export(model: str | Path, output: Path, overwrite: bool = False) -> None:
+def export(
+    model: str | Path, output: Path, overwrite: bool = False, sharpness: float | None = None
+) -> None:
     kind, source = output.suffix.lower(), locate(model)
     if kind not in (".onnx", ".pth", ".safetensors"):
         raise SrganError(f"{output}: end the name in .onnx, .pth or .safetensors.")
@@ -22,13 +25,14 @@ def export(model: str | Path, output: Path, overwrite: bool = False) -> None:
     )
     outputs.protect([source])
     outputs.claim(output)
-    net = load_generator(model)
+    net = load_with_sharpness(model, sharpness)
     if isinstance(net, OnnxNet):
         if kind != ".onnx":
             raise SrganError(f"{source}: is a graph, with no PyTorch network. Export to .onnx.")
         outputs.write(output, net.graph)
     elif kind == ".safetensors":
-        outputs.write(output, encode_generator(net, read_notes(source)))
+        notes = read_notes(source) if sharpness is None else {"sharpness": str(sharpness)}
+        outputs.write(output, encode_generator(net, notes))
     elif kind == ".pth":
         torch.save({"params": with_derived(net)}, file := io.BytesIO())
         outputs.write(output, file.getvalue())

@@ -22,13 +22,14 @@ from srgan.upscaling.aligned import AlignedFaces
 from srgan.upscaling.channels import is_colourless, through_network
 from srgan.upscaling.detail import reduction_for, resized
 from srgan.upscaling.engine import Engine, EngineName, Precision
-from srgan.weights.generators import bundled_names, default_model, load_generator
+from srgan.weights.generators import bundled_names, default_model
+from srgan.weights.sharpness import load_with_sharpness
 
 MAX_OUTPUT_PIXELS = 2 * 10**9
 CPU_MEMORY_MB = 800
 CPU_BATCH_PIXELS = 10_000  # More images at once than this would only spill out of the cache.
 # A picture that has been reduced has further to go than a model for x2 takes it.
-_FOR_REDUCED = {"face-x2": "face-x4"}
+_FOR_REDUCED = {"face-x2": "face-x4", "face-x2-gan": "face-x4-gan"}
 
 
 class Upscaler:
@@ -78,15 +79,20 @@ class Upscaler:
 
     @classmethod
     def load(
-        cls, model: str | Path | None = None, fit_detail: bool | None = None, **settings: Any
+        cls,
+        model: str | Path | None = None,
+        fit_detail: bool | None = None,
+        sharpness: float | None = None,
+        **settings: Any,
     ) -> Self:
         """Open whatever `--model` takes: by default, the bundled one for `scale`.
 
         `fit_detail` is on for bundled models, so that anyone else's gives its makers' results.
+        `sharpness` moves from a faithful model, at 0, to its adversarial fine-tuning, at 1.
         """
         model = model or default_model(settings.get("scale"))
-        upscaler = cls(load_generator(model), **settings)
-        upscaler.name = str(model)
+        upscaler = cls(load_with_sharpness(model, sharpness), **settings)
+        upscaler.name, upscaler._settings["sharpness"] = str(model), sharpness
         upscaler.fits_detail = str(model) in bundled_names() if fit_detail is None else fit_detail
         return upscaler
 

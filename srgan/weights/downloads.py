@@ -45,6 +45,11 @@ VGG16 = Download(
     "https://huggingface.co/timm/vgg16.tv_in1k/resolve/b8d8aa2dd860af9233c8c67385a8097fd6c35d3f/model.safetensors",
     "57b026918159a6bf9faf8405c3a551903768e7138989d9c6224a14227203fad8",
 )
+RESNET50 = Download(
+    "resnet50.a1_in1k.safetensors",
+    "https://huggingface.co/timm/resnet50.a1_in1k/resolve/767268603ca0cb0bfe326fa87277f19c419566ef/model.safetensors",
+    "773525d5821de224f8f30c33377b7a795d7863e08522698200d3217d3f2a41bb",
+)
 VGG19 = Download(
     "vgg19-dcbb9e9d.pth", "https://download.pytorch.org/models/vgg19-dcbb9e9d.pth", "dcbb9e9d"
 )

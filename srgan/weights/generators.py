@@ -33,6 +33,7 @@ from srgan.weights.checkpoints import (
 # Version 2 adds the networks of others. A file of our own architectures is still of version 1.
 FORMAT_VERSION = 2
 BUNDLED = Path(__file__).parent / "bundled"
+FAITHFUL = "faithful"  # A run keeps its generator from before the adversarial phase by this name.
 _GRAPH = "srgan.onnx_graph"  # Lets a user's own network open again without its code.
 
 log = logging.getLogger(__name__)

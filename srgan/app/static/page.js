@@ -79,6 +79,12 @@ function offerDownload(isOffered) {
   else link.removeAttribute("href");
 }
 
+// Without a level, it goes to the chosen model's own.
+function setSharpness(level) {
+  const own = settings.sharpness[$("#model").value];
+  Object.assign($("#sharpness"), { disabled: own === undefined, value: level || (own ?? 0) });
+}
+
 async function showResult(job, reply) {
   const cards = await faceCards(reply);
   await Promise.all(["before", "after"].map((side) => showPicture($(`#slider .${side}`), reply.url(reply[side]))));
@@ -95,7 +101,8 @@ async function showResult(job, reply) {
 
 // One request at a time, and only the answer to the latest wish is shown.
 async function enhance(file) {
-  wanted = { file, model: $("#model").value };
+  const sharpness = $("#sharpness").disabled ? "" : $("#sharpness").value;
+  wanted = { file, model: $("#model").value, sharpness };
   offerDownload(false);
   say($("#status"), `Working on ${file.name} with ${wanted.model}…`);
   if (isBusy) return;
@@ -107,7 +114,8 @@ async function enhance(file) {
       if (job.file.size > settings.maxBytes) {
         throw new Error(`${job.file.name}: over this page's limit of 30 MB. Use \`srgan upscale\`.`);
       }
-      const reply = await ask("enhance", { name: job.file.name, model: job.model }, job.file);
+      const query = { name: job.file.name, model: job.model, sharpness: job.sharpness };
+      const reply = await ask("enhance", query, job.file);
       if (job === wanted) await showResult(job, reply);
       [message, failed] = [`${job.file.name}, by ${job.model}. ${reply.notes.join(" ")}`, false];
     } catch (error) {
@@ -118,6 +126,7 @@ async function enhance(file) {
   if (failed && shown) {
     message += ` The result below is still that of ${shown.file.name}, by ${shown.model}.`;
     $("#model").value = shown.model;
+    setSharpness(shown.sharpness);
     wanted = shown;
   }
   say($("#status"), message, failed);
@@ -128,7 +137,11 @@ $("#file").onchange = ({ target }) => {
   if (target.files.length) enhance(target.files[0]);
   target.value = "";
 };
-$("#model").onchange = () => wanted && enhance(wanted.file);
+$("#sharpness").onchange = () => wanted && enhance(wanted.file);
+$("#model").onchange = () => {
+  setSharpness();
+  if (wanted) enhance(wanted.file);
+};
 $("#slider input").oninput = ({ target }) => $("#slider").style.setProperty("--at", `${target.value}%`);
 document.ondragover = (event) => event.preventDefault();
 document.ondrop = (event) => {
@@ -216,3 +229,4 @@ for (const select of [$("#model"), $("#live-model")]) {
   for (const [name, text] of Object.entries(settings.models)) select.add(new Option(`${name}: ${text}`, name));
 }
 $("#live-model").value = "face-x2-fast";
+setSharpness();

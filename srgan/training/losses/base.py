@@ -3,11 +3,12 @@
 from collections.abc import Callable
 from typing import Annotated, Any
 
-from pydantic import Field, NonNegativeFloat
+from pydantic import Field
 from torch import Tensor
 
-from srgan.runs.schedule import Schedule
 from srgan.schema import Section, Share
+from srgan.training.balance import Weight
+from srgan.training.vgg_passes import VggPasses
 
 # From a batch's inputs, the generator's outputs and the targets to one number. If it is a module,
 # it is moved to the training device.
@@ -21,8 +22,8 @@ class Loss(Section):
     type: Any
     name: str | None = None
     """Its key in `metrics.jsonl`. By default its `type`."""
-    weight: NonNegativeFloat = 1
-    """In the generator's loss."""
+    weight: Weight = 1
+    """In the generator's loss, or its share of the gradient, such as `40%`."""
     start: Start = 0
     """Share of the run before it joins."""
     ramp: Share = 0
@@ -32,8 +33,6 @@ class Loss(Section):
     def label(self) -> str:
         return self.name or self.type.rpartition(":")[2]
 
-    def build(self, scale: int) -> Term:
+    def build(self, vgg: VggPasses) -> Term:
+        """A loss on VGG's features takes them from `vgg`."""
         raise NotImplementedError
-
-    def strength(self, schedule: Schedule) -> float:
-        return schedule.ramp(self.start, self.ramp) * self.weight

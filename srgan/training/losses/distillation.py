@@ -9,6 +9,7 @@ from torch import Tensor, nn
 from srgan.errors import SrganError
 from srgan.training.losses.base import Loss, Term
 from srgan.training.losses.pixel import PixelDistance
+from srgan.training.vgg_passes import VggPasses
 from srgan.upscaling.channels import through_network
 from srgan.weights.generators import load_generator
 
@@ -19,7 +20,7 @@ class DistillationLoss(Loss):
     """The teacher: anything that `--model` takes. Its output is resized if its scale differs."""
     distance: PixelDistance = PixelDistance()
 
-    def build(self, scale: int) -> Term:
+    def build(self, vgg: VggPasses) -> Term:
         return _FromTeacher(self)
 
 

@@ -5,12 +5,12 @@ from typing import Annotated, Literal, Self
 
 import torch
 from pydantic import Field, NonNegativeFloat, model_validator
-from torch import Tensor, nn
+from torch import Tensor
 
-from srgan.media.tensors import IMAGENET_MEAN, IMAGENET_STD, normalise
-from srgan.metrics.vgg import VggType, vgg_features, vgg_layers
+from srgan.metrics.vgg import VggType, vgg_layers
 from srgan.schema import Section
 from srgan.training.losses.base import Loss, Term
+from srgan.training.vgg_passes import VggPasses
 
 
 class VggFeatures(Section):
@@ -40,37 +40,28 @@ class VggFeatures(Section):
 class PerceptualLoss(VggFeatures, Loss):
     type: Literal["PerceptualLoss", "StyleLoss"]
 
-    def build(self, scale: int) -> Term:
-        return _FeatureDistance(self)
+    def build(self, vgg: VggPasses) -> Term:
+        return _FeatureDistance(self, vgg)
 
 
-class _FeatureDistance(nn.Module):
-    def __init__(self, options: PerceptualLoss) -> None:
-        super().__init__()
-        self.options, names = options, vgg_layers(options.vgg_type)
-        self.taps = {names.index(name): weight for name, weight in options.layer_weights.items()}
-        self.layers = vgg_features(options.vgg_type, options.vgg_weights)[: max(self.taps) + 1]
-        self.layers.to(memory_format=torch.channels_last)
-        for layer in self.layers.modules():
-            if isinstance(layer, nn.ReLU):
-                layer.inplace = False  # A tap may be the convolution before it.
+class _FeatureDistance:
+    def __init__(self, options: PerceptualLoss, vgg: VggPasses) -> None:
+        self.options = options
+        self.features = vgg.features(
+            options.layer_weights,
+            options.vgg_type,
+            options.vgg_weights,
+            options.use_input_norm,
+            options.range_norm,
+        )
 
-    def forward(self, inputs: Tensor, outputs: Tensor, targets: Tensor) -> Tensor:
-        ours, truth, total = self._prepared(outputs), self._prepared(targets), outputs.new_zeros(())
-        for index, layer in enumerate(self.layers.children()):
-            ours, truth = layer(ours), layer(truth)
-            if index in self.taps:
-                is_style = self.options.type == "StyleLoss"
-                error = _gram(ours) - _gram(truth) if is_style else ours - truth
-                total = total + self.taps[index] * self._size(error)
+    def __call__(self, inputs: Tensor, outputs: Tensor, targets: Tensor) -> Tensor:
+        weights, total = self.options.layer_weights.values(), outputs.new_zeros(())
+        layers = zip(weights, self.features(outputs), self.features(targets), strict=True)
+        for weight, ours, truth in layers:
+            error = _gram(ours) - _gram(truth) if self.options.type == "StyleLoss" else ours - truth
+            total = total + weight * self._size(error)
         return total
-
-    def _prepared(self, images: Tensor) -> Tensor:
-        if self.options.range_norm:
-            images = (images + 1) / 2
-        if self.options.use_input_norm:
-            images = normalise(images, IMAGENET_MEAN, IMAGENET_STD)
-        return images.contiguous(memory_format=torch.channels_last)
 
     def _size(self, error: Tensor) -> Tensor:
         if self.options.criterion == "fro":

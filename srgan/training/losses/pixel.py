@@ -9,6 +9,7 @@ from torch import Tensor
 from srgan.media.tensors import to_grey
 from srgan.schema import Share, TypedSection
 from srgan.training.losses.base import Loss, Term
+from srgan.training.vgg_passes import VggPasses
 
 # The error of a 40 dB patch. Without a floor, plain patches would take all of the gradient.
 _ERROR_FLOOR = 1e-4
@@ -45,5 +46,5 @@ class PixelDistance(TypedSection):
 
 
 class PixelLoss(PixelDistance, Loss):
-    def build(self, scale: int) -> Term:
+    def build(self, vgg: VggPasses) -> Term:
         return lambda inputs, outputs, targets: self.between(outputs, targets)

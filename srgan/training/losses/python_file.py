@@ -8,6 +8,7 @@ from torch import Tensor, nn
 from srgan.errors import SrganError
 from srgan.process.user_code import configured
 from srgan.training.losses.base import Loss, Term
+from srgan.training.vgg_passes import VggPasses
 
 
 class PythonLoss(Loss):
@@ -15,7 +16,7 @@ class PythonLoss(Loss):
 
     model_config = ConfigDict(extra="allow")
 
-    def build(self, scale: int) -> Term:
+    def build(self, vgg: VggPasses) -> Term:
         return _Checked(self.type, configured(self.type, self.model_extra or {}))
 
 
