@@ -6,16 +6,31 @@ import numpy as np
 import pillow_heif
 import pytest
 import torch
-from helpers import SHARED, TINY
+from filelock import FileLock
+from helpers import ROOT, SHARED, TINY
 from hypothesis import settings
 
+from srgan import EyeStream, FaceStream
 from srgan.cli.main import main
 from srgan.data.portraits import portrait_faces
 from srgan.errors import SrganError
+from srgan.faces.crops import oval
+from srgan.media.images import read_rgb
 from srgan.process.files import cache_folder
-from srgan.weights.downloads import FACE_LANDMARKER, RESNET50, RETINAFACE, VGG16, fetch
+from srgan.weights.downloads import (
+    FACE_LANDMARKER,
+    GAZE_GRAPH,
+    GAZE_WEIGHTS,
+    RESNET50,
+    RETINAFACE,
+    VGG16,
+    fetch,
+)
 
 pillow_heif.register_heif_opener()  # For the tests' own files. The library does without.
+if "PYTEST_XDIST_WORKER" in os.environ:  # The other workers have the other cores.
+    os.environ["OMP_NUM_THREADS"] = "1"
+    torch.set_num_threads(1)
 settings.register_profile("quick", derandomize=True, deadline=None, max_examples=20, database=None)
 settings.load_profile("quick")
 
@@ -39,7 +54,8 @@ def seeded():
 
 def fetched(download):
     try:
-        return fetch(download)
+        with FileLock(ROOT / "experiments/.downloads.lock"):  # Workers share downloads, and no cache.
+            return fetch(download)
     except SrganError as error:
         if os.environ.get("CI"):
             raise
@@ -47,7 +63,8 @@ def fetched(download):
 
 
 @pytest.fixture(scope="session")
-def vgg():
+def vgg(resnet):
+    """Whatever measures LPIPS measures texture too."""
     return fetched(VGG16)
 
 
@@ -61,7 +78,7 @@ def third_party():
     """From ../shared if it is there, and else downloaded as for any user."""
     folder = cache_folder() / "models"
     folder.mkdir(parents=True, exist_ok=True)
-    for download in (RETINAFACE, FACE_LANDMARKER):
+    for download in (RETINAFACE, FACE_LANDMARKER, GAZE_GRAPH, GAZE_WEIGHTS):
         if SHARED.is_dir():
             shutil.copy(SHARED / "models" / download.file, folder)
         fetched(download)
@@ -126,3 +143,17 @@ def cli(capsys):
         return status, "".join(capsys.readouterr())
 
     return run
+
+
+@pytest.fixture(scope="session")
+def raw(third_party):
+    return EyeStream(FaceStream(None))
+
+
+@pytest.fixture(scope="session")
+def sharp(face):
+    """A face of 256 px on a plain backdrop."""
+    if (path := SHARED / "data/faces/val/london027_neutral_front.png").exists():
+        return np.asarray(read_rgb(path))
+    weight = oval(256, 256, slice(None))[..., None]
+    return (weight * face.resize((256, 256)) + (1 - weight) * 190).round().astype(np.uint8)

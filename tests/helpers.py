@@ -10,6 +10,7 @@ import numpy as np
 import pytest
 import torch
 from PIL import Image
+from scipy import ndimage
 
 from srgan.basicsr.compat import import_basicsr
 from srgan.data.portraits import portraits
@@ -133,3 +134,23 @@ def damaged(image, condition):
     """Halved, under a named condition."""
     pixels = np.asarray(image)[None, : image.height // 2 * 2, : image.width // 2 * 2]
     return degrade_clip(pixels, 2, CONDITIONS[condition], np.random.default_rng(0))[0][0]
+
+
+def noisy(pixels, sigma, seed):
+    return (
+        (pixels + np.random.default_rng(seed).normal(0, sigma, pixels.shape))
+        .round()
+        .clip(0, 255)
+        .astype(np.uint8)
+    )
+
+
+def looking_aside(pixels, irises, shift):
+    """Moves the irises, and little else, to the right."""
+    rows, columns = np.indices(pixels.shape[:2], float)
+    pull = sum(np.exp(-((np.hypot(columns - x, rows - y) / 10) ** 4)) for x, y in irises)
+    planes = [
+        ndimage.map_coordinates(plane, [rows, columns - shift * pull], float)
+        for plane in pixels.transpose(2, 0, 1)
+    ]
+    return np.dstack(planes).round().clip(0, 255).astype(np.uint8)

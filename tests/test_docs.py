@@ -74,7 +74,7 @@ def test_every_example_runs(page, stand_ins, cli, tmp_path, monkeypatch, vgg):
         basicsr_module("train")
     monkeypatch.chdir(shutil.copytree(stand_ins, tmp_path / "work"))
     frame = video.Frame(0, 0.0, np.asarray(Image.open("photos/0.png")))
-    for module in ("srgan.eyes.track", "srgan.media.video"):
+    for module in ("srgan.upscaling.footage", "srgan.media.video"):
         monkeypatch.setattr(f"{module}.camera_frames", lambda _: iter([frame]))
     if page.stem in ("options", "extending", "comparing"):  # They go on from the page on training.
         assert cli("prepare", "photos", "-o", "datasets/faces")[0] == 0

@@ -4,15 +4,13 @@ import signal
 import numpy as np
 import pytest
 from clips import frames_of, write_clip
-from helpers import ROOT, SHARED, damaged, needs_shared, people, rows_of
+from helpers import ROOT, damaged, looking_aside, needs_shared, noisy, people, rows_of
 from PIL import Image
-from scipy import ndimage
 
 from srgan import EyeStream, FaceStream, SrganError, Upscaler
 from srgan.data.portraits import portrait_faces
 from srgan.eyes.geometry import Eye, Eyes
 from srgan.eyes.pupils import read_pupils
-from srgan.faces.crops import oval
 from srgan.media.images import read_rgb
 from srgan.media.video import Frame
 
@@ -20,42 +18,8 @@ pytestmark = pytest.mark.usefixtures("third_party")
 
 
 @pytest.fixture(scope="module")
-def raw(third_party):
-    return EyeStream(FaceStream(None))
-
-
-@pytest.fixture(scope="module")
 def enhanced(third_party):
     return EyeStream(FaceStream(Upscaler.load("face-x2-fast")))
-
-
-@pytest.fixture(scope="module")
-def sharp(face):
-    """A face of 256 px on a plain backdrop."""
-    if (path := SHARED / "data/faces/val/london027_neutral_front.png").exists():
-        return np.asarray(read_rgb(path))
-    weight = oval(256, 256, slice(None))[..., None]
-    return (weight * face.resize((256, 256)) + (1 - weight) * 190).round().astype(np.uint8)
-
-
-def noisy(pixels, sigma, seed):
-    return (
-        (pixels + np.random.default_rng(seed).normal(0, sigma, pixels.shape))
-        .round()
-        .clip(0, 255)
-        .astype(np.uint8)
-    )
-
-
-def looking_aside(pixels, irises, shift):
-    """Moves the irises, and little else, to the right."""
-    rows, columns = np.indices(pixels.shape[:2], float)
-    pull = sum(np.exp(-((np.hypot(columns - x, rows - y) / 10) ** 4)) for x, y in irises)
-    planes = [
-        ndimage.map_coordinates(plane, [rows, columns - shift * pull], float)
-        for plane in pixels.transpose(2, 0, 1)
-    ]
-    return np.dstack(planes).round().clip(0, 255).astype(np.uint8)
 
 
 def test_irises_lie_on_labelled_pupils_with_and_without_enhancement(raw, enhanced):

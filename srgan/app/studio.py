@@ -15,6 +15,7 @@ from PIL import Image
 
 from srgan.errors import SrganError
 from srgan.eyes.landmarks import LandmarkTracker
+from srgan.eyes.visibility import SEEN, iris_confidences
 from srgan.faces.crops import Region
 from srgan.faces.detection import Face, FaceDetector
 from srgan.fer.bridge import Bridge
@@ -40,6 +41,7 @@ _SHOWN_SIDE, _LIVE_SESSIONS = 1600, 8
 _DESCRIPTIONS = {
     "face-x2": "twice the size, and true to the face",
     "face-x2-fast": "twice the size, and quickest: for video",
+    "face-x2-video": "twice the size, and steadier, from the frames before too",
     "face-x4": "four times the size, for small faces",
     "face-x8": "eight times the size, for thumbnails",
 }
@@ -249,11 +251,12 @@ class Studio:
         tight = to_tensor(expression_crop(pixels, face).pixels)
         best, index = self._classifier.probabilities(tight)[0].max(0)
         eyes = self._tracker(pixels, face)
+        is_marked = eyes and (eyes.blink or iris_confidences(pixels, eyes, 0).min() >= SEEN)
         return {
             "picture": reply.add_picture(crop),
             "size": pixels.shape[1::-1],
             "expression": f"{self._classifier.labels[int(index)]} {best:.0%}",
-            "irises": (eyes.irises + 0.5).tolist() if eyes else [],
+            "irises": (eyes.irises + 0.5).tolist() if eyes and is_marked else [],
             "blink": bool(eyes and eyes.blink),
         }
 

@@ -10,6 +10,7 @@ from srgan.outputs import Outputs, Source
 
 if TYPE_CHECKING:
     from srgan.studies.report import Report
+    from srgan.upscaling.footage import Footage
     from srgan.upscaling.upscaler import Upscaler
 
 MODELS = "a bundled name, a weights file, a run folder, FILE.onnx or FILE.py:NAME"
@@ -18,7 +19,7 @@ CONDITIONS = (
     " for its damage"
 )
 REPORT_FOLDER = "a folder for report.html and scores.csv"
-_WRITTEN = ("output", "overlay", "crops")  # Arguments that name no input.
+_WRITTEN = ("output", "overlay", "crops", "events", "report")  # Arguments that name no input.
 
 
 def add_output(parser: ArgumentParser, text: str, **settings: Any) -> None:
@@ -70,6 +71,22 @@ def load_upscaler(model: str, **settings: Any) -> "Upscaler | None":
     from srgan.upscaling.upscaler import Upscaler
 
     return None if model.lower() == "none" else Upscaler.load(model, **settings)
+
+
+def add_footage(parser: ArgumentParser, marked: str) -> None:
+    text = "images, videos and folders; or a camera's number, such as 0"
+    parser.add_argument("inputs", nargs="+", help=text)
+    text = f"also write the video with {marked} marked; for several videos, a folder"
+    parser.add_argument("--overlay", type=Path, metavar="VIDEO", help=text)
+
+
+def footage_of(arguments: Namespace, command: str) -> "Footage":
+    from srgan.upscaling.footage import Footage
+
+    first, paths = arguments.inputs[0], list(map(Path, arguments.inputs))
+    is_camera = len(paths) == 1 and first.isdecimal() and not paths[0].exists()
+    outputs = outputs_of(arguments, command, [int(first)] if is_camera else paths)
+    return Footage(int(first) if is_camera else paths, outputs, arguments.overlay)
 
 
 def print_report(report: "Report", output: Path) -> None:

@@ -33,7 +33,7 @@ def run_demo(overrides: Sequence[str] = ()) -> int:
             f"{error}\nThe demo goes on without LPIPS, and with a critic of pixels.",
             file=sys.stderr,
         )
-        plain = ["network_d:type=PatchCritic", "train:gan_opt:loss_weight=0.2"]
+        plain = ["network_d:type=PatchCritic", "train:gan_opt={loss_weight: 0.2, grid_weight: 0}"]
         overrides = ["val:lpips=false", "train:perceptual_opt=null", *plain, *overrides]
     if status := main(["train", "-opt", "demo", "--force_yml", "name=demo", *overrides]):
         return status

@@ -1,9 +1,12 @@
-"""Track irises in images, video or a camera, and measure whether enhancement helps."""
+"""Track gaze in images, video or a camera, and measure whether enhancement helps."""
 
 from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
 from srgan.cli import common
+
+_MODEL = "face-x2-video"
+_DOTS = "dots that were looked at: x, y, and file or start_s and end_s"
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -11,19 +14,21 @@ def add_arguments(parser: ArgumentParser) -> None:
     track = actions.add_parser("track", help="write a row for every frame and face")
     track.set_defaults(run=_track)
     add = track.add_argument
-    add("inputs", nargs="+", help="images, videos and folders; or a camera's number, such as 0")
+    common.add_footage(track, "the irises")
     common.add_output(track, "the table", metavar="FILE.csv")
-    add("--model", default="face-x2-fast", help=f"{common.MODELS}; or none (default: %(default)s)")
-    text = "also write the video with the irises marked; for several videos, a folder"
-    add("--overlay", type=Path, metavar="VIDEO", help=text)
+    add("--model", help=f"{common.MODELS}; or none (default: {_MODEL}, on noisy faces alone)")
+    add("--calibration", type=Path, metavar="DOTS.csv", help=f"adds screen points, from {_DOTS}")
+    add("--events", type=Path, metavar="FILE.csv", help="also write fixations, saccades and blinks")
+    add("--report", type=Path, metavar="DIR", help="also write each recording's summary and plot")
 
-    compare = actions.add_parser("compare", help="degrade sharp faces, and track them each way")
+    compare = actions.add_parser("compare", help="track without and with enhancement")
     compare.set_defaults(run=_compare)
     add = compare.add_argument
-    add("inputs", type=Path, nargs="+", help="sharp photos, videos, and folders of them")
+    add("inputs", type=Path, nargs="+", help="recordings, sharp photos, and folders of them")
     common.add_output(compare, common.REPORT_FOLDER)
-    add("--model", default="face-x2-fast", help=f"{common.MODELS} (default: %(default)s)")
+    add("--model", default=_MODEL, help=f"{common.MODELS} (default: %(default)s)")
     common.add_conditions(compare, "noisy, webcam and harsh")
+    add("--calibration", type=Path, metavar="DOTS.csv", help=f"the true error, on {_DOTS}")
     add("--pupils", type=Path, metavar="CSV", help="labelled pupils: file, x1, y1, x2, y2")
     common.add_independent(compare)
 
@@ -32,13 +37,15 @@ def _track(arguments: Namespace) -> int:
     from srgan import EyeStream, FaceStream
     from srgan.eyes.track import track
 
-    first, paths = arguments.inputs[0], list(map(Path, arguments.inputs))
-    is_camera = len(paths) == 1 and first.isdecimal() and not paths[0].exists()
-    outputs = common.outputs_of(arguments, "eyes track", [int(first)] if is_camera else paths)
-    eyes = EyeStream(FaceStream(common.load_upscaler(arguments.model)))
-    sources = int(first) if is_camera else paths
-    counts = track(eyes, sources, arguments.output, outputs, arguments.overlay)
-    return common.print_counts(counts, arguments.output)
+    footage, upscaler = (
+        common.footage_of(arguments, "eyes track"),
+        common.load_upscaler(arguments.model or _MODEL),
+    )
+    eyes = EyeStream(FaceStream(upscaler, only_noisy=arguments.model is None))
+    extras = arguments.calibration, arguments.events, arguments.report
+    for line in track(eyes, footage, arguments.output, *extras):
+        print(line)
+    return common.print_counts(footage.counts, arguments.output)
 
 
 def _compare(arguments: Namespace) -> None:
@@ -53,5 +60,6 @@ def _compare(arguments: Namespace) -> None:
         arguments.condition,
         arguments.pupils,
         arguments.independent,
+        arguments.calibration,
     )
     common.print_report(report, arguments.output)

@@ -2,21 +2,23 @@
 
 import math
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Self
 
 import numpy as np
 import torch
 from PIL import Image
-from pydantic import Field, NonNegativeInt
+from pydantic import Field, NonNegativeInt, model_validator
 from torch import Tensor
 from torch.utils.data import Dataset
 
 from srgan.data.augmentation import recolour, with_strokes
+from srgan.data.clips import animated
 from srgan.data.pairs import Folders, ImageSet, Sample
 from srgan.data.seeding import BatchShare, nth_shuffled, rng_for
 from srgan.degradation.options import Degradation
 from srgan.degradation.pipeline import degrade_clip, spread_lots
 from srgan.errors import SrganError
+from srgan.faces.motion import flow_to
 from srgan.media.images import ImageFile, read_rgb
 from srgan.schema import Range, Share
 
@@ -34,6 +36,8 @@ class PatchOptions(ImageSet):
     """Side of a target patch. A multiple of `scale`."""
     batch_size_per_gpu: Annotated[int, Field(gt=0, le=4096)] = 16
     """Patches that a device takes at a time."""
+    frames: Annotated[int, Field(gt=0, le=64)] = 1
+    """For a recurrent network: each patch is set in motion, and becomes a clip of this many."""
     use_hflip: bool = True
     """Mirror half of the patches."""
     use_rot: bool = False
@@ -54,8 +58,16 @@ class PatchOptions(ImageSet):
     cache_mb: NonNegativeInt = 2048
     """Memory for decoded images, over all workers. The rest are decoded at each use."""
 
+    @model_validator(mode="after")
+    def _clips_are_degraded_here(self) -> Self:
+        if self.frames > 1 and self.dataroot_lq:
+            raise ValueError("frames are made from sharp stills. Leave out dataroot_lq")
+        return self
 
-Batch = tuple[Tensor, Tensor]  # 8-bit NCHW inputs and targets
+
+# 8-bit NCHW inputs and targets. Of clips, the inputs are floats as a recurrent network takes them,
+# and the targets are those of each clip in turn.
+Batch = tuple[Tensor, Tensor]
 
 
 class PatchBatches(Dataset[Batch | SrganError]):
@@ -84,10 +96,9 @@ class PatchBatches(Dataset[Batch | SrganError]):
         except SrganError as error:
             return error  # Raised in a worker, it would arrive wrapped in a traceback.
         inputs, targets = (
-            torch.from_numpy(np.stack(side)).permute(0, 3, 1, 2)
-            for side in zip(*pairs, strict=True)
+            torch.from_numpy(np.stack(side)).movedim(-1, -3) for side in zip(*pairs, strict=True)
         )
-        return inputs, targets
+        return inputs, targets.flatten(0, -4)
 
     def _pair(self, position: int, lot: float) -> tuple[np.ndarray, np.ndarray]:
         rng = rng_for("patch", self.seed, position)
@@ -95,8 +106,14 @@ class PatchBatches(Dataset[Batch | SrganError]):
         target, *ready_made = self._cut(sample, rng)
         if ready_made:
             return ready_made[0], target
-        inputs, targets = degrade_clip(target[None], self.scale, self.degradation, rng, lot)
-        return inputs[0], targets[0]
+        if (frames := self.options.frames) == 1:
+            inputs, targets = degrade_clip(target[None], self.scale, self.degradation, rng, lot)
+            return inputs[0], targets[0]
+        clip = animated(np.ascontiguousarray(target), frames, self.scale, rng)
+        inputs, targets = degrade_clip(clip, self.scale, self.degradation, rng, lot)
+        flows = list(map(flow_to, inputs[:-1], inputs[1:]))
+        flows = [np.zeros_like(flows[0]), *flows]
+        return np.concatenate([inputs / np.float32(255), flows], 3), targets
 
     def _decoded(self, path: ImageFile) -> tuple[Image.Image, np.ndarray]:
         if path in self._cache:

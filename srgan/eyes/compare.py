@@ -4,16 +4,19 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from srgan.errors import SrganError
+from srgan.eyes.as_recorded import AS_RECORDED, MOST_FRAMES, ON_DOTS, measure_as_recorded
 from srgan.eyes.geometry import EyeTracker
 from srgan.eyes.pupils import read_pupils
 from srgan.eyes.trials import LOST_ERROR, STILL_FACES, STILL_FRAMES, STILL_MEGAPIXELS, EyeTrials
-from srgan.media.inputs import find_inputs
+from srgan.media.tables import Row
 from srgan.outputs import Outputs
+from srgan.studies import methods
 from srgan.studies.conditions import named_conditions
 from srgan.studies.report import Report, ReportFiles, report_on
 from srgan.studies.study import Measure, Trials
 from srgan.studies.units import People
 from srgan.studies.wording import Nouns
+from srgan.upscaling.footage import Footage
 from srgan.upscaling.upscaler import Upscaler
 
 DEFAULT_CONDITIONS = ("noisy", "webcam", "harsh")
@@ -39,6 +42,13 @@ MEASURES = [
         "blink_agrees", "blinks agree", "%", 0, 1, "open or closed as on the original", 0, True
     ),
 ]
+_STEP = f"the median step of the gaze direction between frames, in the first {MOST_FRAMES} or more"
+_OF_RECORDINGS = [
+    Measure("precision_deg", "unsteadiness", " degrees", 2, -1, _STEP, matters=0.05),
+    Measure("face_lost", "faces lost", "%", 1, -1, "frames with no face", is_share=True),
+    Measure("gaze_lost", "gaze lost", "%", 1, -1, "frames without both irises", is_share=True),
+]
+_SCREEN = "the distance from each dot, in its unit, of the point that a fit to the others gives"
 
 
 def compare(
@@ -49,12 +59,18 @@ def compare(
     conditions: Sequence[str] = (),
     pupils: Path | None = None,
     independent: bool = False,
+    calibration: Path | None = None,
     tracker: EyeTracker | None = None,
 ) -> Report:
     """Write `scores.csv` and `report.html` in `output`."""
     files, chosen = ReportFiles(output, outputs), named_conditions(conditions or DEFAULT_CONDITIONS)
-    inputs, labels = find_inputs(sources), None
+    footage, labels = Footage(sources, outputs), None
+    inputs = footage.inputs
     photos = [each.own_name for each in inputs if each.kind == "image"]
+    if calibration and (conditions or pupils):
+        raise SrganError(
+            "--calibration tests the camera as it is. Leave out --condition and --pupils."
+        )
     if pupils:
         if not photos:
             raise SrganError(
@@ -62,23 +78,63 @@ def compare(
             )
         labels = read_pupils(pupils)
         labels.check_covers(photos)
-    people = People([each.own_name for each in inputs], independent)
-    trials = EyeTrials(upscaler, tracker)
-    rows = trials.run(inputs, chosen, labels, people)
-    all_trials = [
-        Trials(
-            condition.name,
-            f"damage is added to the originals: {condition.description}",
-            [row for row in rows if row["condition"] == condition.name],
-            trials.methods,
-            MEASURES,
+    rows, all_trials, notes = [], [], []
+    nouns = Nouns("recording", "recordings") if footage.has_video else Nouns()
+    if footage.has_video or calibration:
+        if not calibration:  # A photo has no steadiness.
+            footage.inputs = [each for each in inputs if each.kind == "video"]
+        rows = measure_as_recorded(upscaler, footage, calibration, tracker)
+        all_trials = _as_recorded(rows, upscaler)
+    if calibration:
+        nouns = Nouns("dot", "dots")
+        notes.append("Each dot counts once, so the verdict is for this person and camera alone.")
+    else:
+        people, trials = (
+            People([each.own_name for each in inputs], independent),
+            EyeTrials(upscaler, tracker),
         )
-        for condition in chosen
-    ]
-    introduction = (
-        f"{len(rows) // len(chosen) // len(trials.methods)} faces, reduced by {upscaler.scale} and"
-        " degraded. The same detector and tracker see each method's picture."
+        damaged = trials.run(inputs, chosen, labels, people)
+        all_trials += [
+            Trials(
+                f"{condition.name} (added damage)",
+                f"damage is added to the originals: {condition.description}",
+                [row for row in damaged if row["condition"] == condition.name],
+                trials.methods,
+                MEASURES,
+                decides=not rows,  # What the camera really gives comes before what we do to it.
+            )
+            for condition in chosen
+        ]
+        rows = rows + damaged
+        notes += [people.note] if people.note else []
+    introduction = "The same detector and tracker see each method's picture."
+    report = report_on("Eye tracking compared", introduction, all_trials, nouns, " ".join(notes))
+    basis = (
+        "the recordings as they are"
+        if footage.has_video or calibration
+        else "damage that was added to the photos"
     )
-    nouns = Nouns() if len(photos) == len(inputs) else Nouns("recording", "recordings")
-    report = report_on("Eye tracking compared", introduction, all_trials, nouns, people.note)
+    report.answer.append(f"This is on {basis}.")
     return files.write(rows, report)
+
+
+def _as_recorded(rows: list[Row], upscaler: Upscaler) -> list[Trials]:
+    """The error on the dots decides, where there are any."""
+    both, found = [methods.RAW, methods.enhanced(upscaler)], []
+    if on_dots := [row for row in rows if row["condition"] == ON_DOTS]:
+        usual = sum(row["screen_error"] for row in on_dots) / len(on_dots)
+        digits = 0 if usual > 50 else 3
+        error = Measure("screen_error", "screen error", "", digits, -1, _SCREEN, 0.05 * usual)
+        found.append(Trials(ON_DOTS, "nothing is added to them", on_dots, both, [error]))
+    if own := [row for row in rows if row["condition"] == AS_RECORDED]:
+        found.append(
+            Trials(
+                AS_RECORDED,
+                "nothing is added to them",
+                own,
+                both,
+                _OF_RECORDINGS,
+                decides=not on_dots,
+            )
+        )
+    return found

@@ -7,7 +7,7 @@ import numpy as np
 
 from srgan.faces.detection import Face
 
-BLINK_OPENING = 0.15  # Of the eye's width. Open eyes are near 0.3.
+CLOSED_OPENING = 0.09  # Of the eye's width. Open eyes are near 0.3, and narrow ones near 0.13.
 
 
 class Eye(NamedTuple):
@@ -20,17 +20,24 @@ class Eye(NamedTuple):
     lower_lid: np.ndarray
 
     @property
+    def centre(self) -> np.ndarray:
+        return (self.left_corner + self.right_corner) / 2
+
+    @property
+    def width(self) -> float:
+        return float(np.linalg.norm(self.right_corner - self.left_corner))
+
+    @property
     def iris_offset(self) -> np.ndarray:
         """From midway between the corners, in eye widths: towards the right corner, and down."""
         across = self.right_corner - self.left_corner
         axes = np.array([across, [-across[1], across[0]]]) / (across @ across)
-        return axes @ (self.iris - (self.left_corner + self.right_corner) / 2)
+        return axes @ (self.iris - self.centre)
 
     @property
     def opening(self) -> float:
         """The gap between the lids, in eye widths."""
-        gap, width = self.lower_lid - self.upper_lid, self.right_corner - self.left_corner
-        return float(np.linalg.norm(gap) / np.linalg.norm(width))
+        return float(np.linalg.norm(self.lower_lid - self.upper_lid) / self.width)
 
 
 class Eyes(NamedTuple):
@@ -42,8 +49,13 @@ class Eyes(NamedTuple):
         return np.array([self.left.iris, self.right.iris])
 
     @property
+    def opening(self) -> float:
+        return (self.left.opening + self.right.opening) / 2
+
+    @property
     def blink(self) -> bool:
-        return (self.left.opening + self.right.opening) / 2 < BLINK_OPENING
+        """Whether they are closed. A `Sample` knows of blinks by the frames before it too."""
+        return self.opening < CLOSED_OPENING
 
     def mapped(self, matrix: np.ndarray) -> "Eyes":
         """Through a 2 x 3 matrix."""

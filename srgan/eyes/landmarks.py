@@ -10,15 +10,21 @@ import torch
 
 from srgan.errors import missing_extra
 from srgan.eyes.geometry import Eye, Eyes
-from srgan.faces.detection import Face, import_opencv
+from srgan.eyes.head import canonical_face
+from srgan.eyes.views import View
+from srgan.faces.detection import Face
 from srgan.weights.downloads import FACE_LANDMARKER, fetch
 
-_SIDE, _MESH = 256, 468  # The points after the mesh are those of the irises.
+_SIDE, _MESH = 256, 468  # The points after the mesh are those of the irises, five each.
 AMPLE_FACE = 3 * _SIDE  # The network sees such a face so reduced that its noise is gone.
 _LEFT, _RIGHT = [473, 362, 263, 386, 374], [468, 33, 133, 159, 145]  # In the order of `Eye`.
-_MIRRORED = [0, 2, 1, 3, 4]  # A mirror swaps an eye's corners.
+_MIRRORED_IRISES = [473, 476, 475, 474, 477, 468, 471, 470, 469, 472]
 # The network's view, in longer sides of the mesh (as in MediaPipe), and of RetinaFace's box.
 _MESH_VIEW, _BOX_VIEW = 1.5, 1.3
+
+
+def eyes_of(mesh: np.ndarray) -> Eyes:
+    return Eyes(Eye(*mesh[_LEFT, :2]), Eye(*mesh[_RIGHT, :2]))
 
 
 class LandmarkTracker:
@@ -29,58 +35,33 @@ class LandmarkTracker:
             from ai_edge_litert.interpreter import Interpreter
         with zipfile.ZipFile(fetch(FACE_LANDMARKER)) as bundle:
             network = bundle.read("face_landmarks_detector.tflite")
-        self.cv2 = import_opencv()
         self.net = Interpreter(model_content=network, num_threads=min(4, torch.get_num_threads()))
         self.net.allocate_tensors()
         self._input = self.net.get_input_details()[0]["index"]
         self._points, self._presence = (each["index"] for each in self.net.get_output_details()[:2])
+        self._opposite = [*canonical_face().mirrored, *_MIRRORED_IRISES]
 
     def __call__(self, image: np.ndarray, face: Face) -> Eyes | None:
+        mesh = self.mesh(image, face)
+        return None if mesh is None else eyes_of(mesh)
+
+    def mesh(self, image: np.ndarray, face: Face) -> np.ndarray | None:
+        """478 points as x, y and depth, in the image's pixels."""
         # The network is most exact in the view that its own answer defines, so it looks again.
         eyes, mouth = face.landmarks[:2].mean(0), face.landmarks[3:].mean(0)
         across = face.landmarks[1] - face.landmarks[0] + (mouth - eyes)[::-1] * (1, -1)
-        points, _ = self._look(image, face.centre, _BOX_VIEW * face.side, across)
-        low, high = points[:_MESH].min(0), points[:_MESH].max(0)
-        side, across = _MESH_VIEW * (high - low).max(), points[263] - points[33]
+        points = self._look(image, View(face.centre, _BOX_VIEW * face.side, across))[0][:_MESH, :2]
+        low, high = points.min(0), points.max(0)
+        view = View((low + high) / 2, _MESH_VIEW * (high - low).max(), points[263] - points[33])
         # It is not symmetric either. The mean with its answer on the mirror image has no side.
-        (plain, is_face), (mirrored, is_face_too) = (
-            self._look(image, (low + high) / 2, side, across, mirror) for mirror in (1, -1)
-        )
-        if not (is_face or is_face_too):
-            return None
-        left = (plain[_LEFT] + mirrored[_RIGHT][_MIRRORED]) / 2
-        right = (plain[_RIGHT] + mirrored[_LEFT][_MIRRORED]) / 2
-        return Eyes(Eye(*left), Eye(*right))
+        plain, is_face = self._look(image, view)
+        mirrored, is_face_too = self._look(image, view._replace(is_mirrored=True))
+        return (plain + mirrored[self._opposite]) / 2 if is_face or is_face_too else None
 
-    def _look(
-        self,
-        image: np.ndarray,
-        centre: np.ndarray,
-        side: float,
-        across: np.ndarray,
-        mirror: int = 1,
-    ) -> tuple[np.ndarray, bool]:
-        """Run on the square about `centre` whose rows lie along `across`."""
-        cv2, angle = self.cv2, np.arctan2(across[1], across[0])
-        turn = (
-            side
-            / _SIDE
-            * np.array([[np.cos(angle), -np.sin(angle)], [np.sin(angle), np.cos(angle)]])
-        )
-        turn[:, 0] *= mirror
-        if side > 2 * _SIDE:  # Sampling a large face this sparsely would alias.
-            image = cv2.GaussianBlur(image, (0, 0), 0.4 * side / _SIDE)
-        to_image = np.column_stack([turn, centre - turn @ np.full(2, (_SIDE - 1) / 2)])
-        view = cv2.warpAffine(
-            image,
-            to_image,
-            (_SIDE, _SIDE),
-            flags=cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP,
-            borderMode=cv2.BORDER_REPLICATE,
-        )
-        self.net.set_tensor(self._input, view[None] * np.float32(1 / 255))
+    def _look(self, image: np.ndarray, view: View) -> tuple[np.ndarray, bool]:
+        self.net.set_tensor(self._input, view.of(image, _SIDE)[None] * np.float32(1 / 255))
         self.net.invoke()
-        points = self.net.get_tensor(self._points).reshape(-1, 3)[:, :2]  # From the view's corner.
-        return (points - _SIDE / 2) @ turn.T + centre, self.net.get_tensor(
-            self._presence
-        ).item() > 0
+        points = self.net.get_tensor(self._points).reshape(-1, 3) / _SIDE  # From the view's corner.
+        in_image = view.centre + (points[:, :2] - 0.5) @ view.axes.T
+        is_face = self.net.get_tensor(self._presence).item() > 0
+        return np.column_stack([in_image, points[:, 2] * view.side]), is_face

@@ -1,23 +1,54 @@
-"""`EyeStream`: a frame in, and each face's eyes out, in the frame's own pixels."""
+"""`EyeStream`: a frame in, and each face's eyes, head and gaze out."""
+
+import logging
+from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 
+from srgan.errors import SrganError
+from srgan.eyes.gaze import GazeNetwork
 from srgan.eyes.geometry import Eyes, EyeTracker
-from srgan.eyes.landmarks import AMPLE_FACE, LandmarkTracker
+from srgan.eyes.head import Head, head_of
+from srgan.eyes.landmarks import AMPLE_FACE, LandmarkTracker, eyes_of
+from srgan.eyes.visibility import SEEN, Blinks, iris_confidences
 from srgan.media.images import Picture
-from srgan.upscaling.stream import FaceStream
+from srgan.upscaling.stream import FaceStream, TrackedFace
+
+_USUAL_RATE = 30  # Frames a second, for frames that come without a time.
+
+log = logging.getLogger(__name__)
+
+
+class Sample(NamedTuple):
+    eyes: Eyes  # In the frame's pixels. An iris that is not `seen` is only a guess.
+    confidences: tuple[float, float]  # Of the left iris and the right, from 0 to 1.
+    blink: bool
+    head: Head | None  # None with a tracker of the user's own.
+    gaze: tuple[float, float] | None  # Degrees right and down. It takes both irises, and the head.
+    is_enhanced: bool
+
+    @property
+    def seen(self) -> tuple[bool, bool]:
+        return self.confidences[0] >= SEEN, self.confidences[1] >= SEEN
+
+    @property
+    def status(self) -> str:
+        if any(self.seen):
+            return "ok" if all(self.seen) else "one_eye"
+        return "eyes_closed" if self.blink or self.eyes.blink else "eyes_hidden"
 
 
 class EyeStream:
     def __init__(self, faces: FaceStream, tracker: EyeTracker | None = None) -> None:
         self.faces, self.tracker = faces, tracker or LandmarkTracker()
-        self._largest = np.inf if tracker else AMPLE_FACE
+        self._largest = AMPLE_FACE if isinstance(self.tracker, LandmarkTracker) else np.inf
 
     def __call__(self, frame: np.ndarray) -> dict[int, Eyes | None]:
-        """By track number. None where a face was found but the tracker gave no answer."""
+        """The tracker's answer alone, by track number. None where it gave none for a face."""
         found = {}
         for face in self.faces(frame, self._largest):
-            eyes = self.tracker(np.asarray(Picture(face.pixels).to_srgb()), face.face)
+            eyes = self.tracker(_rgb(face), face.face)
             found[face.track] = eyes.mapped(face.to_source) if eyes else None
         return found
 
@@ -25,3 +56,38 @@ class EyeStream:
         """For an image that does not follow the last. Its largest face comes first."""
         self.faces.reset()
         return self(image)
+
+    def samples(self, frame: np.ndarray, time_s: float | None = None) -> dict[int, Sample | None]:
+        """As a call, with all else that is measured. Blinks go by `time_s`, if it is given."""
+        faces = self.faces(frame, self._largest)
+        time_s = self.faces.frames_seen / _USUAL_RATE if time_s is None else time_s
+        return {face.track: self._sample(face, frame.shape[1::-1], time_s) for face in faces}
+
+    def _sample(self, face: TrackedFace, size: tuple[int, ...], time_s: float) -> Sample | None:
+        image, zoom = _rgb(face), face.to_source[0, 0]
+        eyes = head = None
+        if not isinstance(self.tracker, LandmarkTracker):
+            eyes = self.tracker(image, face.face)
+        elif (mesh := self.tracker.mesh(image, face.face)) is not None:
+            eyes, head = eyes_of(mesh), head_of(zoom * mesh + (*face.to_source[:, 2], 0), *size)
+        if eyes is None:
+            return None
+        blink = self.faces.kept_for(face.track, Blinks)(eyes, time_s)
+        left, right = (0, 0) if blink else iris_confidences(image, eyes, zoom).tolist()
+        network = self._gaze if head and min(left, right) >= SEEN else None
+        gaze = network(image, eyes, head) if network and head else None
+        return Sample(
+            eyes.mapped(face.to_source), (left, right), blink, head, gaze, face.is_enhanced
+        )
+
+    @cached_property
+    def _gaze(self) -> GazeNetwork | None:
+        try:
+            return GazeNetwork()
+        except SrganError as error:  # The irises need none of it.
+            log.warning("No gaze direction is given: %s", error)
+            return None
+
+
+def _rgb(face: TrackedFace) -> np.ndarray:
+    return np.asarray(Picture(face.pixels).to_srgb())

@@ -48,7 +48,8 @@ class EyeTrials:
     def __init__(self, upscaler: Upscaler, tracker: EyeTracker | None = None) -> None:
         self.scale, self.eyes = upscaler.scale, EyeStream(FaceStream(None), tracker)
         self.methods = [methods.RAW, methods.bicubic(self.scale), methods.classical(self.scale)]
-        self.methods.append(methods.enhanced(upscaler.for_video()))
+        self.upscaler = upscaler
+        self.methods.append(methods.enhanced(upscaler))
 
     def run(
         self,
@@ -117,7 +118,8 @@ class EyeTrials:
         percent = 100 / np.linalg.norm(truth[0] - truth[1])
         for method in self.methods:
             self.eyes.faces.reset()
-            pictures, times = zip(*map(method.timed, frames), strict=True)
+            own = method._replace(run=self.upscaler.following()) if method.is_candidate else method
+            pictures, times = zip(*map(own.timed, frames), strict=True)
             first, *rest = (self._track(picture, subject) for picture in pictures)
             row: Row = {"condition": condition.name, "method": method.key, "ms": times[-1]}
             row |= {"lost": int(first is None), "capped_error": LOST_ERROR}

@@ -57,6 +57,11 @@ class FaceTracker:
             self._redetect(image, grey)
         return [track for track in self._tracks if track.last_seen == self._frame]
 
+    @property
+    def remembered(self) -> set[int]:
+        """The numbers of the tracks that may still go on."""
+        return {track.number for track in self._tracks}
+
     def _change(self, grey: Image.Image) -> float:
         before = self._thumbnail
         self._thumbnail = np.asarray(

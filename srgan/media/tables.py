@@ -38,8 +38,8 @@ def read_table(path: Path, *layouts: Sequence[str]) -> Iterator[tuple[int, dict[
         raise SrganError(f"{path}: over the limit of 1 GiB for a table. Split it.")
     for rows in _sheets(path) if path.suffix.lower() in SHEET_SUFFIXES else _separated(path):
         for line, cells in itertools.islice(rows, _HEADER_WITHIN):
-            headings = [_heading(cell) for cell in cells]
-            if any(set(columns) <= set(headings) for columns in layouts):
+            headings = [heading(cell) for cell in cells]
+            if any(set(map(heading, columns)) <= set(headings) for columns in layouts):
                 if twice := [each for each in headings if each and headings.count(each) > 1]:
                     raise SrganError(
                         f"{path}, line {line}: the heading {twice[0]} is there twice. Rename one."
@@ -143,7 +143,7 @@ def whole_number(cell: str) -> int | None:
     return int(number[1]) if number else None
 
 
-def _heading(cell: str) -> str:
+def heading(cell: str) -> str:
     return re.sub(r"[\s_]", "", cell.lower())
 
 
@@ -157,7 +157,8 @@ class FileIndex(Generic[Value]):
     def add(self, line: int, file: str, value: Value) -> None:
         key = _tidy(file).replace("\\", "/").removeprefix("./").casefold()
         if not np.array_equal(self._values.setdefault(key, value), value):  # type: ignore[arg-type]
-            raise SrganError(f"{self.table}, line {line}: {file} is listed twice. Keep one row.")
+            where = f", line {line}" if line else ""
+            raise SrganError(f"{self.table}{where}: {file} is listed twice. Keep one row.")
 
     def get(self, name: str) -> Value | None:
         whole = PurePosixPath(_tidy(name).casefold())

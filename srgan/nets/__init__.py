@@ -1,6 +1,6 @@
 """Networks. Each architecture is a module with a `Spec`, and a line in this table."""
 
-from srgan.nets import compact, swinir
+from srgan.nets import compact, recurrent, swinir
 from srgan.nets.spec import Network, Spec
 
 __all__ = ["ARCHITECTURES", "Network", "Spec"]
@@ -9,4 +9,5 @@ __all__ = ["ARCHITECTURES", "Network", "Spec"]
 ARCHITECTURES: dict[str, type[Spec]] = {
     "SwinIR": swinir.SwinIRSpec,
     "SRVGGNetCompact": compact.CompactSpec,
+    "RecurrentCompact": recurrent.RecurrentSpec,
 }

@@ -53,17 +53,19 @@ class CompactSpec(Spec):
         return True
 
 
+def convolutions(spec: CompactSpec, inputs: int, outputs: int) -> nn.Sequential:
+    body = nn.Sequential()
+    for width in [inputs] + [spec.num_feat] * spec.num_conv:
+        body.extend([nn.Conv2d(width, spec.num_feat, 3, padding=1), nn.PReLU(spec.num_feat)])
+    return body.append(nn.Conv2d(spec.num_feat, outputs, 3, padding=1))
+
+
 class CompactNet(Network):
     """Convolutions at the input's size that predict a correction for each sub-pixel."""
 
     def __init__(self, spec: CompactSpec) -> None:
         super().__init__(spec)
-        self.body = nn.Sequential()
-        for inputs in [3] + [spec.num_feat] * spec.num_conv:
-            self.body.extend(
-                [nn.Conv2d(inputs, spec.num_feat, 3, padding=1), nn.PReLU(spec.num_feat)]
-            )
-        self.body.append(nn.Conv2d(spec.num_feat, 3 * spec.upscale**2, 3, padding=1))
+        self.body = convolutions(spec, 3, 3 * spec.upscale**2)
         self.to(memory_format=torch.channels_last)
 
     def forward(self, image: Tensor) -> Tensor:

@@ -42,6 +42,15 @@ class Spec:
         """What we compute, and other programs expect to read from a checkpoint."""
         return {}
 
+    def grows_from(self, other: "Spec") -> bool:
+        """Whether its network can `adopt` the weights of that one."""
+        return type(other) is type(self) and other.type == self.type
+
+    @property
+    def remembers(self) -> bool:
+        """Whether it uses the earlier frames of a video."""
+        return False
+
     @property
     def channels(self) -> int:
         """3 for RGB, or 1 for grey."""

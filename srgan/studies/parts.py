@@ -52,7 +52,15 @@ class Chart:
     band: float  # How far the differences that do not matter reach from zero.
 
 
-Part = Table | Gallery | Chart
+@dataclass
+class Plot:
+    kind: ClassVar = "plot"
+    title: str
+    method: str
+    image: Image.Image
+
+
+Part = Table | Gallery | Chart | Plot
 
 
 @dataclass

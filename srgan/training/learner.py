@@ -86,8 +86,9 @@ class Learner:
             self._begin_part(schedule)
             with self._autocast():
                 outputs = optimiser.forward(inputs).float()
+                frames = inputs.flatten(0, -4)[:, :3]  # Clips come with their flow.
                 terms = {
-                    loss.label: term(inputs, outputs, targets).float()
+                    loss.label: term(frames, outputs, targets).float()
                     for loss, term in self.losses
                     if loss.label in factors
                 }

@@ -35,6 +35,7 @@ from srgan.schema import Section, Share, TypedSection
 from srgan.training.balance import Weight, share_of
 from srgan.training.losses import Loss, loss_class
 from srgan.training.losses.base import Start
+from srgan.training.losses.grid import GridLoss
 from srgan.training.losses.perceptual import VggFeatures
 from srgan.training.losses.pixel import PixelDistance, PixelLoss
 from srgan.training.network_options import PRETRAINED, NetworkOptions
@@ -162,6 +163,8 @@ class GanOptions(Section):
     weights of its own. Without it, the run's schedule spans both phases."""
     hold: Beta = 0.3
     """With `lr`: share of the phase at that rate. The rate then falls to zero."""
+    grid_weight: Weight = 0
+    """Weight or share, in this phase, of `GridLoss`: a penalty on the grid of the input's pixels."""
     penalty_weight: NonNegativeFloat = 10
     """`wgan`: weight of the gradient penalty in the critic's loss."""
     critic_steps: PositiveInt = 1
@@ -195,6 +198,8 @@ class Train(Training):
         losses = [self.pixel_opt.as_loss()] if self.pixel_opt else []
         if self.perceptual_opt:
             losses += self.perceptual_opt.as_losses(self.gan_opt.start if self.gan_opt else 0)
+        if (gan := self.gan_opt) and gan.grid_weight:
+            losses.append(GridLoss(type="GridLoss", name="grid", weight=gan.grid_weight, start=gan.start))
         return [*losses, *self.losses]
 
     @model_validator(mode="after")

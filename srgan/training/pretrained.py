@@ -33,7 +33,7 @@ def settled(options: Options) -> Options:
     if name is None or names_code(asked):
         return options
     spec = load_generator(name, options.path.param_key_g).spec
-    if spec.type == asked and type(spec) is type(options.network_g):
+    if options.network_g.grows_from(spec):
         return options
     if asked != PRETRAINED:
         log.info(
@@ -80,6 +80,10 @@ def _check_trainable(net: Network, name: str, options: Options) -> None:
         raise SrganError(
             f"{name}: enlarges by {net.spec.upscale}, but scale is {options.scale}. Match them."
         )
+    if (frames := options.datasets.train.frames) > 1 and not net.spec.remembers:
+        raise SrganError(f"{name}: has no memory for {frames} frames. Set datasets:train:frames=1.")
+    if frames == 1 and net.spec.remembers:
+        raise SrganError(f"{name}: would lose its memory on stills. Start from face_x2_video.")
     if (side := net.spec.aligned_side) and options.datasets.train.gt_size != side:
         raise SrganError(
             f"{name}: takes whole aligned faces. Set datasets:train:gt_size to {side}, and train"
@@ -99,6 +103,8 @@ def _matching(name: str, spec: Spec, options: Options) -> Network:
     source = load_generator(name, options.path.param_key_g)
     theirs, ours = dataclasses.asdict(source.spec), dataclasses.asdict(spec)
     free = {"img_size"} if options.path.strict_load_g else {"img_size", "upscale", "depths"}
+    if spec.grows_from(source.spec):
+        free.add("type")
     if name.lower().endswith((".pth", ".pt")):  # Such a file does not state its range.
         free.add("img_range")
     if differences := [

@@ -26,6 +26,11 @@ def export(
     outputs.protect([source])
     outputs.claim(output)
     net = load_with_sharpness(model, sharpness)
+    if net.spec.remembers and kind != ".safetensors":
+        raise SrganError(
+            f"{model}: other programs cannot run its memory of earlier frames."
+            " Export it as .safetensors, or export face-x2-fast."
+        )
     if isinstance(net, OnnxNet):
         if kind != ".onnx":
             raise SrganError(f"{source}: is a graph, with no PyTorch network. Export to .onnx.")

@@ -42,8 +42,7 @@ class Surroundings:
         scale = self.scale
         if crops and self.is_noisy is None:
             region, crop = crops[-1]
-            plain = interpolated(region.of(pixels), scale)
-            self.is_noisy = _grain_removed(plain, crop, scale) > _VISIBLE_GRAIN
+            self.is_noisy = grain_removed(region.of(pixels), crop, scale) > _VISIBLE_GRAIN
         if self.is_noisy:
             canvas = interpolated(self._cleaner(pixels), scale / self._cleaner.scale)
         else:
@@ -53,9 +52,9 @@ class Surroundings:
         return canvas
 
 
-def _grain_removed(plain: np.ndarray, enhanced: np.ndarray, scale: int) -> float:
-    """A low quantile, since sharper edges differ too, but only in places."""
-    every = slice(None, None, scale)
+def grain_removed(raw: np.ndarray, enhanced: np.ndarray, scale: int) -> float:
+    """In levels of 255. A low quantile, since sharper edges differ too, but only in places."""
+    plain, every = interpolated(raw, scale), slice(None, None, scale)
     change = enhanced[every, every].astype(np.float32) - plain[every, every]
     steps = abs(change[:, 2:] - change[:, :-2]).max(2) * 255 / np.iinfo(plain.dtype).max
     return float(np.quantile(steps, 0.3)) if steps.size else 0

@@ -14,14 +14,16 @@ from torch import Tensor
 from srgan.errors import SrganError
 from srgan.media.batching import by_shape
 from srgan.media.images import Picture, from_pil, read_image
-from srgan.media.tensors import check_range, to_grey
+from srgan.media.tensors import check_range, from_unit, to_grey, to_unit
 from srgan.nets import Network
+from srgan.nets.recurrent import RecurrentNet
 from srgan.process.devices import is_out_of_memory, pick_device
 from srgan.upscaling import tiling
 from srgan.upscaling.aligned import AlignedFaces
 from srgan.upscaling.channels import is_colourless, through_network
 from srgan.upscaling.detail import reduction_for, resized
 from srgan.upscaling.engine import Engine, EngineName, Precision
+from srgan.upscaling.memory import Memory
 from srgan.weights.generators import bundled_names, default_model
 from srgan.weights.sharpness import load_with_sharpness
 
@@ -76,6 +78,10 @@ class Upscaler:
         self.batch_pixels = CPU_BATCH_PIXELS if self.device.type == "cpu" else 2**20
         self.fits_detail = False  # Whether a large, soft picture is first reduced.
         self.name = spec.type
+        self.memory: Memory | None = None  # Only `following` gives one.
+        self._steps = None  # Shared by all that follow a video, so that it compiles once.
+        if isinstance(net, RecurrentNet):
+            self._steps = Engine(net.step, self.device, engine, precision)
 
     @classmethod
     def load(
@@ -99,8 +105,19 @@ class Upscaler:
     def for_video(self) -> Self:
         """One that treats every frame alike, however soft."""
         steady = copy.copy(self)
-        steady.fits_detail = False
+        steady.fits_detail, steady.memory = False, None
         return steady
+
+    def following(self) -> Self:
+        """One for the frames of one video, in order. A recurrent model remembers them in it."""
+        own = self.for_video()
+        if isinstance(self.net, RecurrentNet) and self._steps:
+            own.memory = Memory(self.net, self._steps, self.tile_pixels)
+        return own
+
+    def expect(self, pixels: int) -> None:
+        """Say how much work is coming, so that a faster engine can start at once."""
+        (self.memory.engine if self.memory else self.engine).expect(pixels)
 
     def check_size(self, width: int, height: int, name: object = "The image") -> None:
         if width * height * self.scale**2 > MAX_OUTPUT_PIXELS:
@@ -112,6 +129,8 @@ class Upscaler:
     def warm_up(self, height: int, width: int) -> None:
         """Prepare the fastest engine for this size now, and not once enough work has come."""
         tiled = height * width > self.tile_pixels
+        if self._steps:
+            self._steps.accelerate(None)
         self.engine.accelerate(None if tiled else (1, self.net.spec.channels, height, width))
         for _ in range(3 if self.device.type == "cuda" else 1):  # CUDA graphs record on the third.
             self(torch.zeros(1, 3, height, width))
@@ -159,6 +178,8 @@ class Upscaler:
         self.check_size(pixels.shape[3], pixels.shape[2])
         if self.net.spec.aligned_side:
             return torch.cat([self._aligned(image, self.scale) for image in pixels.split(1)])
+        if self.memory:
+            return torch.cat([self._remembering(frame) for frame in pixels.split(1)])
         factors = [reduction_for(image) if self.fits_detail else 1 for image in pixels]
         if max(factors) == 1:
             return self._at_working_size(pixels, 1)
@@ -169,6 +190,15 @@ class Upscaler:
         size = round(height / reduction), round(width / reduction)
         worker = self if reduction <= 2 else self._for_reduced
         large = worker._in_pieces(resized(pixels, *size, Image.Resampling.BICUBIC))
+        return self._at_scale(large, height, width)
+
+    def _remembering(self, frame: Tensor) -> Tensor:
+        assert self.memory
+        large = through_network(self.memory, to_unit(frame).to(self.device), 3)
+        large = _kept_grey(large, is_colourless(frame)).to(frame.device)
+        return self._at_scale(from_unit(large, frame.dtype), *frame.shape[2:])
+
+    def _at_scale(self, large: Tensor, height: int, width: int) -> Tensor:
         return resized(large, height * self.scale, width * self.scale, Image.Resampling.LANCZOS)
 
     @cached_property
@@ -194,10 +224,7 @@ class Upscaler:
         colourless = is_colourless(pixels)
 
         def enlarge_piece(piece: Tensor, images: slice) -> Tensor:
-            large = self._whole(piece, pixels.dtype == torch.uint8)
-            if (grey := colourless[images]).any():
-                large[grey, :3] = to_grey(large[grey, :3])
-            return large
+            return _kept_grey(self._whole(piece, pixels.dtype == torch.uint8), colourless[images])
 
         while True:
             plan = tiling.pieces(
@@ -220,6 +247,12 @@ class Upscaler:
                         f"{self.device} is out of memory even for the smallest tile. Free some."
                     ) from error
                 self.tile_pixels = tried // 2
+
+
+def _kept_grey(large: Tensor, was_colourless: Tensor) -> Tensor:
+    if was_colourless.any():
+        large[was_colourless, :3] = to_grey(large[was_colourless, :3])
+    return large
 
 
 def _check(pixels: Tensor, channel_axis: int) -> None:

@@ -25,7 +25,7 @@ def upscale_video(
     crops: tuple[Path, Outputs] | None = None,
 ) -> VideoReader:
     """A damaged video is written as far as it goes: ask the reader that is returned."""
-    upscaler, faceless = upscaler.for_video(), 0
+    upscaler, faceless = upscaler.following(), 0
     stream, surroundings = FaceStream(upscaler) if faces else None, Surroundings(upscaler)
     with ExitStack() as stack:
         # The model sees the camera's own pixels, unless faces have to be found in them.
@@ -35,7 +35,7 @@ def upscale_video(
         show = stack.enter_context(progress_bar(source.name, reader.expected_frames))
         if not stream:
             size = reader.stream.codec_context
-            upscaler.engine.expect((reader.expected_frames or 0) * size.width * size.height)
+            upscaler.expect((reader.expected_frames or 0) * size.width * size.height)
         for frame in reader:
             if stream:
                 found = stream(frame.pixels)

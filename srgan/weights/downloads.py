@@ -40,6 +40,17 @@ FACE_LANDMARKER = Download(
     "https://storage.googleapis.com/mediapipe-models/face_landmarker/face_landmarker/float16/1/face_landmarker.task",
     "64184e229b263107bc2b804c6625db1341ff2bb731874b0bcc2fe6544e0bc9ff",
 )
+_INTEL = "https://storage.openvinotoolkit.org/repositories/open_model_zoo/2022.1/models_bin/3"
+GAZE_GRAPH = Download(
+    "gaze-estimation-adas-0002.xml",
+    f"{_INTEL}/gaze-estimation-adas-0002/FP16/gaze-estimation-adas-0002.xml",
+    "7323bc1a755439c525c15230fcd40e99bb17a154f17835db30aa4a95feb22cb4",
+)
+GAZE_WEIGHTS = Download(
+    "gaze-estimation-adas-0002.bin",
+    f"{_INTEL}/gaze-estimation-adas-0002/FP16/gaze-estimation-adas-0002.bin",
+    "0aed599f452258243b07154fadc09b56ef90418b94210bd33f47bbba90cbb98c",
+)
 VGG16 = Download(
     "vgg16.tv_in1k.safetensors",
     "https://huggingface.co/timm/vgg16.tv_in1k/resolve/b8d8aa2dd860af9233c8c67385a8097fd6c35d3f/model.safetensors",

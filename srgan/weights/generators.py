@@ -30,7 +30,7 @@ from srgan.weights.checkpoints import (
     without_derived,
 )
 
-# Version 2 adds the networks of others. A file of our own architectures is still of version 1.
+# Version 2 adds the networks of others, and recurrent ones. All else is still of version 1.
 FORMAT_VERSION = 2
 BUNDLED = Path(__file__).parent / "bundled"
 FAITHFUL = "faithful"  # A run keeps its generator from before the adversarial phase by this name.
@@ -165,7 +165,7 @@ def _describe(checkpoint: Any, tensors: Tensors) -> str:
 
 def encode_generator(net: Network, notes: Mapping[str, str]) -> bytes:
     """A safetensors file. `notes` go in its header: the recipe, the step, any scores."""
-    tensors, header = dict(net.state_dict()), {"format_version": "1"}
+    tensors, header = dict(net.state_dict()), {"format_version": "2" if net.spec.remembers else "1"}
     if isinstance(net, SpandrelNet):
         header = {"format_version": "2", "source": "spandrel"}
     elif type(net.spec) not in ARCHITECTURES.values():
