@@ -35,7 +35,8 @@ def record(frames: Iterable[Frame], show: Callable[[float, float], bool]) -> Non
                 break
             write(frame._replace(time_s=time_s))
             x, y = places[number]
-            dots[number] = {"x": x, "y": y, "start_s": number * SECONDS, "end_s": time_s + 0.001}
+            span = {"start_s": number * SECONDS, "end_s": time_s + 0.001}
+            dots[number] = {"file": VIDEO.name, "x": x, "y": y} | span
     write_table(TABLE, list(dots.values()), outputs.writing)
 
 

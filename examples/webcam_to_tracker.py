@@ -20,7 +20,7 @@ def their_tracker(crop: np.ndarray, near: np.ndarray) -> np.ndarray:
 
 
 def follow(frames: Iterable[Frame]) -> None:
-    faces = FaceStream(Upscaler.load("face-x2-fast"))
+    faces = FaceStream(Upscaler.load("face-x2-video"))
     for frame in frames:
         for face in faces(frame.pixels):
             pupil = their_tracker(face.pixels, near=face.face.landmarks[0])

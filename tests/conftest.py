@@ -54,7 +54,9 @@ def seeded():
 
 def fetched(download):
     try:
-        with FileLock(ROOT / "experiments/.downloads.lock"):  # Workers share downloads, and no cache.
+        with FileLock(
+            ROOT / "experiments/.downloads.lock"
+        ):  # Workers share downloads, and no cache.
             return fetch(download)
     except SrganError as error:
         if os.environ.get("CI"):

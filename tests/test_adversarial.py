@@ -39,6 +39,7 @@ def test_the_recipes_critic_makes_faces_look_more_like_photos(tmp_path, vgg, res
         "datasets:val=null",
         f"path={{experiments_root: '{tmp_path}', pretrain_network_g: face-x2-fast}}",
         "train={total_iter: 100, warmup_iter: 5, perceptual_opt: null, gan_opt: {start: 0}}",
+        "train:gan_opt:lr=3e-3",
         "logger:use_tb_logger=false",
     ]
     with_critic, without = (

@@ -12,8 +12,8 @@ from helpers import interpolator, metrics, small_spec
 from torch.utils._python_dispatch import TorchDispatchMode
 
 from srgan import Bridge, Enhance, SrganError, Upscaler
+from srgan.classifiers.files import load_classifier
 from srgan.fer.augmentation import augment
-from srgan.fer.files import load_classifier
 from srgan.fer.options import Augmentation
 from srgan.fer.options import load_options as load_fer_options
 from srgan.fer.training import train

@@ -13,11 +13,11 @@ from PIL import Image
 from torchvision import transforms
 
 from srgan import Bridge, Enhance, SrganError, Upscaler
+from srgan.classifiers.files import load_classifier
+from srgan.classifiers.networks import ClassifierSpec, build_network
 from srgan.data.labels import EXPRESSIONS
 from srgan.fer import inputs
 from srgan.fer.augmentation import augment
-from srgan.fer.files import load_classifier
-from srgan.fer.networks import ClassifierSpec, build_network
 from srgan.fer.options import Augmentation, load_options
 from srgan.fer.training import train
 from srgan.media.tensors import IMAGENET_MEAN, IMAGENET_STD
@@ -138,7 +138,7 @@ def test_faces_in_photos_are_found_and_classified(third_party, cli, face, tmp_pa
 
 
 def test_the_bundled_classifier_is_small_accurate_and_helped_by_enhancement(cli, fer2013, tmp_path):
-    assert (ROOT / "srgan/fer/fer-small.safetensors").stat().st_size <= 10**7
+    assert (ROOT / "srgan/classifiers/fer-small.safetensors").stat().st_size <= 10**7
     status, said = cli("fer", "compare", fer2013, "-o", tmp_path, "--condition", "noisy")
     assert (status, "Use face-x2: face-x2 is better than classical" in said) == (0, True)
     rows = rows_of(tmp_path / "scores.csv")
@@ -211,7 +211,7 @@ def test_wrong_names_and_files_are_errors(cli, fer_recipe, recipe):
     with pytest.raises(SrganError, match="not a classifier"):
         load_classifier(ROOT / "srgan/weights/bundled/face-x2.safetensors")
     with pytest.raises(SrganError, match="an expression classifier"):
-        Upscaler.load(ROOT / "srgan/fer/fer-small.safetensors")
+        Upscaler.load(ROOT / "srgan/classifiers/fer-small.safetensors")
     assert (
         "no such data set"
         in cli("fer", "train", "-opt", fer_recipe, "--force_yml", "datasets:train:dataroot=x")[1]

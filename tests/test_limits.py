@@ -16,7 +16,7 @@ import torch
 from helpers import metrics, run_python
 
 from srgan import SrganError
-from srgan.fer.networks import ClassifierSpec, build_network
+from srgan.classifiers.networks import ClassifierSpec, build_network
 from srgan.media.inputs import list_images
 from srgan.micro.sets import read_clips
 from srgan.weights import downloads

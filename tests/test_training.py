@@ -49,7 +49,7 @@ def test_training_learns_and_the_critic_does_not_undo_it(recipe):
 
 @pytest.mark.parametrize(
     "path",
-    sorted((ROOT / "options").glob("[!f]*.yml")) + sorted((ROOT / "options").glob("face*.yml")),
+    sorted((ROOT / "options").glob("[!ft]*.yml")) + sorted((ROOT / "options").glob("face*.yml")),
     ids=lambda path: path.stem,
 )
 def test_every_recipe_takes_a_few_steps(path, tmp_path, face, vgg):

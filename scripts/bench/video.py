@@ -14,9 +14,9 @@ def run(scratch: Path, clips: list[Path]) -> None:
     if not clips:
         print("Video: give --clips to time it.")
         return
-    faces = FaceStream(Upscaler.load("face-x2-fast"))
-    faces.upscaler.engine.accelerate(None)  # Start-up is in the whole-process figures below.
-    for label, stream in (("Enhanced crops", faces), ("Irises", EyeStream(faces))):
+    faces = FaceStream(Upscaler.load("face-x2-video"))
+    faces.upscaler.warm_up(8, 8)  # Start-up is in the whole-process figures below.
+    for label, stream in (("Enhanced crops", faces), ("Gaze", EyeStream(faces).samples)):
         rates = []
         for clip in clips:
             faces.reset()
@@ -45,7 +45,7 @@ def run(scratch: Path, clips: list[Path]) -> None:
             scratch / f"out{count}.mkv",
             "--faces",
             "--model",
-            "face-x2-fast",
+            "face-x2-video",
         )
         print(
             f"upscale --faces, {count} frames, whole process:"

@@ -11,6 +11,7 @@ from srgan.outputs import Outputs, Source
 if TYPE_CHECKING:
     from srgan.studies.report import Report
     from srgan.upscaling.footage import Footage
+    from srgan.upscaling.stream import FaceStream
     from srgan.upscaling.upscaler import Upscaler
 
 MODELS = "a bundled name, a weights file, a run folder, FILE.onnx or FILE.py:NAME"
@@ -18,6 +19,7 @@ CONDITIONS = (
     "clean, noisy, webcam, harsh, soft, reposted, dim or call; or an options file or run folder,"
     " for its damage"
 )
+VIDEO_MODEL = "face-x2-video"
 REPORT_FOLDER = "a folder for report.html and scores.csv"
 _WRITTEN = ("output", "overlay", "crops", "events", "report")  # Arguments that name no input.
 
@@ -80,13 +82,22 @@ def add_footage(parser: ArgumentParser, marked: str) -> None:
     parser.add_argument("--overlay", type=Path, metavar="VIDEO", help=text)
 
 
-def footage_of(arguments: Namespace, command: str) -> "Footage":
+def footage_of(arguments: Namespace, command: str, without: Sequence[Path] = ()) -> "Footage":
+    """`without` are inputs that the command reads by itself."""
     from srgan.upscaling.footage import Footage
 
     first, paths = arguments.inputs[0], list(map(Path, arguments.inputs))
     is_camera = len(paths) == 1 and first.isdecimal() and not paths[0].exists()
     outputs = outputs_of(arguments, command, [int(first)] if is_camera else paths)
-    return Footage(int(first) if is_camera else paths, outputs, arguments.overlay)
+    files = [path for path in paths if path not in without]
+    return Footage(int(first) if is_camera else files, outputs, arguments.overlay, arguments.output)
+
+
+def face_stream(model: str | None, **settings: Any) -> "FaceStream":
+    """A model that is named takes every face. The default takes those that it helps."""
+    from srgan.upscaling.stream import FaceStream
+
+    return FaceStream(load_upscaler(model or VIDEO_MODEL, **settings), only_noisy=model is None)
 
 
 def print_report(report: "Report", output: Path) -> None:

@@ -5,7 +5,6 @@ from pathlib import Path
 
 from srgan.cli import common
 
-_MODEL = "face-x2-video"
 _DOTS = "dots that were looked at: x, y, and file or start_s and end_s"
 
 
@@ -16,7 +15,10 @@ def add_arguments(parser: ArgumentParser) -> None:
     add = track.add_argument
     common.add_footage(track, "the irises")
     common.add_output(track, "the table", metavar="FILE.csv")
-    add("--model", help=f"{common.MODELS}; or none (default: {_MODEL}, on noisy faces alone)")
+    add(
+        "--model",
+        help=f"{common.MODELS}; or none (default: {common.VIDEO_MODEL}, on noisy faces alone)",
+    )
     add("--calibration", type=Path, metavar="DOTS.csv", help=f"adds screen points, from {_DOTS}")
     add("--events", type=Path, metavar="FILE.csv", help="also write fixations, saccades and blinks")
     add("--report", type=Path, metavar="DIR", help="also write each recording's summary and plot")
@@ -26,7 +28,7 @@ def add_arguments(parser: ArgumentParser) -> None:
     add = compare.add_argument
     add("inputs", type=Path, nargs="+", help="recordings, sharp photos, and folders of them")
     common.add_output(compare, common.REPORT_FOLDER)
-    add("--model", default=_MODEL, help=f"{common.MODELS} (default: %(default)s)")
+    add("--model", default=common.VIDEO_MODEL, help=f"{common.MODELS} (default: %(default)s)")
     common.add_conditions(compare, "noisy, webcam and harsh")
     add("--calibration", type=Path, metavar="DOTS.csv", help=f"the true error, on {_DOTS}")
     add("--pupils", type=Path, metavar="CSV", help="labelled pupils: file, x1, y1, x2, y2")
@@ -34,14 +36,11 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def _track(arguments: Namespace) -> int:
-    from srgan import EyeStream, FaceStream
+    from srgan import EyeStream
     from srgan.eyes.track import track
 
-    footage, upscaler = (
-        common.footage_of(arguments, "eyes track"),
-        common.load_upscaler(arguments.model or _MODEL),
-    )
-    eyes = EyeStream(FaceStream(upscaler, only_noisy=arguments.model is None))
+    footage = common.footage_of(arguments, "eyes track")
+    eyes = EyeStream(common.face_stream(arguments.model))
     extras = arguments.calibration, arguments.events, arguments.report
     for line in track(eyes, footage, arguments.output, *extras):
         print(line)

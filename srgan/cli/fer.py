@@ -1,6 +1,7 @@
 """Classify facial expressions, train a classifier, and measure whether enhancement helps."""
 
 from argparse import ArgumentParser, Namespace
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -9,13 +10,18 @@ from srgan.cli import common, synth, train
 if TYPE_CHECKING:
     from srgan.fer.bridge import Bridge
 
+_MODEL = "face-x2"
 _SETTINGS = ("labels", "size", "channels", "mean", "std")
 
 
 def add_arguments(parser: ArgumentParser) -> None:
     actions = parser.add_subparsers(metavar="ACTION", required=True)
-    predict = actions.add_parser("predict", help="write a row for every face")
-    predict.add_argument("inputs", type=Path, nargs="+", help="images, folders, FER2013 CSV files")
+    predict = actions.add_parser(
+        "predict", help="write a row for every face, also in FER2013 CSV files"
+    )
+    common.add_footage(predict, "the expressions")
+    text = "for video: also write a timeline of each recording"
+    predict.add_argument("--report", type=Path, metavar="DIR", help=text)
     common.add_output(predict, "the table", metavar="FILE.csv")
     _add_bridge_arguments(predict)
     predict.set_defaults(run=_predict)
@@ -41,7 +47,8 @@ def add_arguments(parser: ArgumentParser) -> None:
 def _add_bridge_arguments(parser: ArgumentParser) -> None:
     add = parser.add_argument
     add("--faces", action="store_true", help="the images are photos: find the faces in them")
-    add("--model", default="face-x2", help=f"{common.MODELS}; or none (default: %(default)s)")
+    defaults = f"{_MODEL}; in video, {common.VIDEO_MODEL} on noisy faces"
+    add("--model", help=f"{common.MODELS}; or none (default: {defaults})")
     add(
         "--classifier",
         default="fer-small",
@@ -62,7 +69,7 @@ def _bridge(arguments: Namespace) -> "Bridge":
     from srgan.process.devices import pick_device
 
     settings = {key: value for key in _SETTINGS if (value := getattr(arguments, key)) is not None}
-    upscaler = common.load_upscaler(arguments.model, device=arguments.device)
+    upscaler = common.load_upscaler(arguments.model or _MODEL, device=arguments.device)
     bridge = Bridge(upscaler, arguments.classifier, **settings)
     if not bridge.labels:
         raise SrganError(f"{arguments.classifier}: give its --labels, in the order of its outputs.")
@@ -71,17 +78,18 @@ def _bridge(arguments: Namespace) -> "Bridge":
 
 def _predict(arguments: Namespace) -> int:
     from srgan.fer.predict import predict
+    from srgan.fer.sets import is_table
 
-    outputs = common.outputs_of(arguments, "fer predict", arguments.inputs)
-    counts = predict(
-        _bridge(arguments), arguments.inputs, arguments.output, outputs, arguments.faces
-    )
-    return common.print_counts(counts, arguments.output)
+    tables = [path for path in map(Path, arguments.inputs) if is_table(path)]
+    footage, output = common.footage_of(arguments, "fer predict", tables), arguments.output
+    stream = partial(common.face_stream, arguments.model, device=arguments.device)
+    predict(_bridge(arguments), stream, footage, tables, output, arguments.faces, arguments.report)
+    return common.print_counts(footage.counts, output)
 
 
 def _compare(arguments: Namespace) -> None:
+    from srgan.classifiers.files import load_classifier
     from srgan.fer.compare import compare
-    from srgan.fer.files import load_classifier
 
     report = compare(
         _bridge(arguments),

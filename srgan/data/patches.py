@@ -1,7 +1,8 @@
 """Training batches: patches cut from faces and degraded, as a function of seed and step."""
 
 import math
-from pathlib import Path
+from collections.abc import Sequence
+from pathlib import Path, PurePosixPath
 from typing import Annotated, Self
 
 import numpy as np
@@ -13,11 +14,12 @@ from torch.utils.data import Dataset
 
 from srgan.data.augmentation import recolour, with_strokes
 from srgan.data.clips import animated
+from srgan.data.labels import canonical
 from srgan.data.pairs import Folders, ImageSet, Sample
 from srgan.data.seeding import BatchShare, nth_shuffled, rng_for
 from srgan.degradation.options import Degradation
 from srgan.degradation.pipeline import degrade_clip, spread_lots
-from srgan.errors import SrganError
+from srgan.errors import SrganError, some_of
 from srgan.faces.motion import flow_to
 from srgan.media.images import ImageFile, read_rgb
 from srgan.schema import Range, Share
@@ -38,6 +40,8 @@ class PatchOptions(ImageSet):
     """Patches that a device takes at a time."""
     frames: Annotated[int, Field(gt=0, le=64)] = 1
     """For a recurrent network: each patch is set in motion, and becomes a clip of this many."""
+    whole: bool = False
+    """Take each image whole, resized to `gt_size`, as a classifier would see it."""
     use_hflip: bool = True
     """Mirror half of the patches."""
     use_rot: bool = False
@@ -60,14 +64,14 @@ class PatchOptions(ImageSet):
 
     @model_validator(mode="after")
     def _clips_are_degraded_here(self) -> Self:
-        if self.frames > 1 and self.dataroot_lq:
-            raise ValueError("frames are made from sharp stills. Leave out dataroot_lq")
+        if (self.frames > 1 or self.whole) and self.dataroot_lq:
+            raise ValueError("with frames or whole, inputs are made here. Leave out dataroot_lq")
         return self
 
 
 # 8-bit NCHW inputs and targets. Of clips, the inputs are floats as a recurrent network takes them,
-# and the targets are those of each clip in turn.
-Batch = tuple[Tensor, Tensor]
+# and the targets are those of each clip in turn. Labels, if they are asked for, come third.
+Batch = tuple[Tensor, ...]
 
 
 class PatchBatches(Dataset[Batch | SrganError]):
@@ -85,9 +89,22 @@ class PatchBatches(Dataset[Batch | SrganError]):
         self.options, self.degradation = options, degradation
         self.scale, self.seed, self.share = scale, seed, share
         stretch = 1 if options.dataroot_lq else MAX_STRETCH
-        self.samples = options.samples(scale, math.ceil(options.gt_size / stretch))
+        least = scale if options.whole else math.ceil(options.gt_size / stretch)
+        self.samples = options.samples(scale, least)
+        self._classes: list[int] | None = None
         self._cache: dict[ImageFile, tuple[Image.Image, np.ndarray]] = {}
         self._cache_room = options.cache_mb * 2**20 // max(workers, 1)
+
+    def label_by(self, labels: Sequence[str]) -> None:
+        """Give each sample's class too: the place among these of the folder that it is in."""
+        folders = [PurePosixPath(each.own_name).parts[:-1] for each in self.samples]
+        found = [[each for each in map(canonical, own) if each in labels] for own in folders]
+        if lacking := [each.name for each, own in zip(self.samples, found, strict=True) if not own]:
+            raise SrganError(
+                f"{some_of(lacking, 3)}: in no folder named {', '.join(labels)}. Sort the faces"
+                " into those, or set label_share to 0."
+            )
+        self._classes = [labels.index(own[0]) for own in found]
 
     def __getitem__(self, step: int) -> Batch | SrganError:
         lots = spread_lots(self.share.total, rng_for("chains", self.seed, step))[self.share.own]
@@ -98,11 +115,19 @@ class PatchBatches(Dataset[Batch | SrganError]):
         inputs, targets = (
             torch.from_numpy(np.stack(side)).movedim(-1, -3) for side in zip(*pairs, strict=True)
         )
-        return inputs, targets.flatten(0, -4)
+        if self._classes is None:
+            return inputs, targets.flatten(0, -4)
+        classes = torch.tensor(
+            [self._classes[self._index(each)] for each in self.share.positions(step)]
+        )
+        return inputs, targets.flatten(0, -4), classes.repeat_interleave(self.options.frames)
+
+    def _index(self, position: int) -> int:
+        return nth_shuffled(position, len(self.samples), self.seed)
 
     def _pair(self, position: int, lot: float) -> tuple[np.ndarray, np.ndarray]:
         rng = rng_for("patch", self.seed, position)
-        sample = self.samples[nth_shuffled(position, len(self.samples), self.seed)]
+        sample = self.samples[self._index(position)]
         target, *ready_made = self._cut(sample, rng)
         if ready_made:
             return ready_made[0], target
@@ -119,7 +144,8 @@ class PatchBatches(Dataset[Batch | SrganError]):
         if path in self._cache:
             return self._cache[path]
         image = read_rgb(path)
-        entry, cost = (image, _cumulative_detail(image)), 4 * image.width * image.height
+        detail = np.ones(1) if self.options.whole else _cumulative_detail(image)
+        entry, cost = (image, detail), 4 * image.width * image.height
         if cost <= self._cache_room:  # Every image is as likely as another, so none is evicted.
             self._cache[path] = entry
             self._cache_room -= cost
@@ -134,6 +160,8 @@ class PatchBatches(Dataset[Batch | SrganError]):
         corner = corner.clip(0, np.subtract(sample.size, span)).astype(int)
         left, top = (corner // scale * scale).tolist()  # Pillow refuses NumPy's integers.
         box = (left, top, left + span, top + span)
+        if options.whole:
+            box = 0, 0, *image.size
         patches = [image.resize((options.gt_size,) * 2, Image.Resampling.LANCZOS, box)]
         if sample.source:
             small = (left // scale, top // scale, box[2] // scale, box[3] // scale)

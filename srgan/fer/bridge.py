@@ -6,13 +6,13 @@ from typing import Any
 
 from torch import Tensor, nn
 
-from srgan.fer.classifier import Classifier
-from srgan.fer.files import DEFAULT_CLASSIFIER, load_classifier
+from srgan.classifiers.classifier import Classifier
+from srgan.classifiers.files import DEFAULT_CLASSIFIER, load_classifier
 from srgan.upscaling.upscaler import Upscaler
 
 DEFAULT_MODEL = "face-x2"
 # Reducing a face this many times the classifier's size removes its noise at no cost.
-_AMPLE = 4
+AMPLE = 4
 
 Model = Upscaler | str | Path
 
@@ -61,7 +61,7 @@ class Bridge(nn.Module):
 
     def enhanced(self, images: Tensor) -> Tensor:
         size = self.classifier.size
-        if self.upscaler is None or (size and min(images.shape[-2:]) >= _AMPLE * max(size)):
+        if self.upscaler is None or (size and min(images.shape[-2:]) >= AMPLE * max(size)):
             return images
         return self.upscaler(images)
 

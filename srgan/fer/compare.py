@@ -3,10 +3,10 @@
 from collections.abc import Sequence
 from pathlib import Path
 
+from srgan.classifiers.classifier import Classifier
 from srgan.degradation.conditions import CONDITIONS
 from srgan.errors import SrganError
 from srgan.fer.bridge import Bridge
-from srgan.fer.classifier import Classifier
 from srgan.fer.sets import read_sets
 from srgan.fer.trials import NATIVE, UNTOUCHED, TestedFaces, methods_for, run_trials
 from srgan.outputs import Outputs

@@ -6,8 +6,8 @@ from typing import Annotated, ClassVar
 
 from pydantic import Field, NonNegativeFloat, PositiveFloat, PositiveInt
 
+from srgan.classifiers.networks import ClassifierSpec
 from srgan.degradation.options import Degradation
-from srgan.fer.networks import ClassifierSpec
 from srgan.runs.options import Beta, Optimiser, RunOptions, Training
 from srgan.runs.options_file import read_options
 from srgan.schema import Range, Section, Share
@@ -53,6 +53,10 @@ class Augmentation(Section):
     """Largest change of brightness and of contrast."""
     erase_prob: Share = 0
     """Share of the faces with a rectangle blanked."""
+    mixup: NonNegativeFloat = 0
+    """Blend each face and its label with another, by a share drawn from Beta(this, this)."""
+    faceless_share: Beta = 0
+    """Share of the samples that are replaced by a picture with no face, and no likeliest class."""
 
 
 class Train(Training):
@@ -61,6 +65,10 @@ class Train(Training):
     optim: Optimiser = Optimiser()
     label_smoothing: Beta = 0
     """Of the cross-entropy."""
+    teacher: str | None = None
+    """A classifier of ours with the same classes, whose probabilities are learnt from too."""
+    teacher_share: Share = 0.7
+    """Their part in each target. The label has the rest."""
     pretrained: bool = False
     """Start a timm model from its published weights, which are downloaded."""
 

@@ -13,17 +13,18 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor
 
+from srgan.classifiers.files import encode_classifier, load_classifier, own_classifier
+from srgan.classifiers.networks import FORMAT_1_NORMALISATION, build_network, normalisation
+from srgan.classifiers.preprocessing import entropy
 from srgan.data.seeding import BatchShare, nth_shuffled, rng_for
 from srgan.errors import SrganError, some_of
 from srgan.fer import splits
 from srgan.fer.augmentation import augment
 from srgan.fer.bridge import Bridge
 from srgan.fer.examples import Example
-from srgan.fer.files import encode_classifier, own_classifier
+from srgan.fer.faceless import faceless
 from srgan.fer.inputs import fitted_faces
-from srgan.fer.networks import FORMAT_1_NORMALISATION, build_network, normalisation
 from srgan.fer.options import Options, TrainingFaces
-from srgan.fer.preprocessing import entropy
 from srgan.fer.sets import read_set
 from srgan.fer.trials import UNTOUCHED, TestedFaces, classify
 from srgan.media.tables import Row
@@ -117,6 +118,11 @@ class _Classification:
             self.net, options.train.optim, self.training.clip_gradient, compiled
         )
 
+        self.teacher = load_classifier(name).to(device) if (name := options.train.teacher) else None
+        if self.teacher and self.teacher.labels != self.labels:
+            raise SrganError(f"{name}: its classes are not {some_of(self.labels)}. Give another.")
+        self.temperature = 1.0  # Fitted at each validation.
+
         upscaler = Upscaler.load(options.upscaler, device=str(device)) if options.upscaler else None
         self._fit = partial(fitted_faces, bridge=Bridge(upscaler, self.classifier), cache=outputs)
         copies = data.degraded_copies if data.degraded_share else 0
@@ -152,8 +158,9 @@ class _Classification:
         is_degraded = rng.random(len(chosen)) < options.datasets.train.degraded_share
         versions = is_degraded * rng.integers(1, max(2, len(self.faces)), len(chosen))
         faces = to_unit(send(self.faces[versions, chosen], self.device))
-        inputs = self.classifier.normalised(augment(faces, options.augmentation, rng))
-        batch = inputs, send(self.targets[chosen], self.device)
+        faces = augment(faces, options.augmentation, rng)
+        faces, targets = self._with_targets(faces, send(self.targets[chosen], self.device), rng)
+        batch = self.classifier.normalised(faces), targets
         parts = list(zip(*(side.chunk(self.training.accumulate) for side in batch), strict=True))
         rate = schedule.learning_rate(options.train.optim.lr)
         for part in self.optimiser.accumulating(parts):
@@ -166,13 +173,37 @@ class _Classification:
         update_average(self.average, self.net, schedule.ema_decay())
         return metrics | {"lr": torch.tensor(rate, dtype=torch.float64)}
 
+    def _with_targets(
+        self, faces: Tensor, classes: Tensor, rng: np.random.Generator
+    ) -> tuple[Tensor, Tensor]:
+        """The faces as they are shown, and the probabilities to learn for each."""
+        options, targets = self.options.augmentation, F.one_hot(classes, len(self.labels)).float()
+        if options.mixup:
+            drawn = send(
+                torch.from_numpy(rng.beta(options.mixup, options.mixup, len(faces))).float(),
+                self.device,
+            )
+            shares = torch.minimum(drawn, 1 - drawn)
+            faces = faces.lerp(faces.roll(1, 0), shares.view(-1, 1, 1, 1))
+            targets = targets.lerp(targets.roll(1, 0), shares.view(-1, 1))
+        if self.teacher:
+            with self._autocast():
+                taught = self.teacher.probabilities(faces)
+            targets = targets.lerp(taught, self.options.train.teacher_share)
+        if options.faceless_share and (count := rng.binomial(len(faces), options.faceless_share)):
+            faces[:count], targets[:count] = faceless(faces[:count], rng), 1 / len(self.labels)
+        return faces, targets
+
+    def _autocast(self) -> torch.autocast:
+        return torch.autocast(
+            self.device.type, torch.bfloat16, uses_bf16(self.training, self.device)
+        )
+
     def rehearse(self) -> float:
         return 0  # Its first validation is quick, so its first steps tell soon enough.
 
     def _loss(self, part: tuple[Tensor, ...]) -> Metrics:
-        with torch.autocast(
-            self.device.type, torch.bfloat16, uses_bf16(self.training, self.device)
-        ):
+        with self._autocast():
             scores = self.optimiser.forward(part[0]).float()
         smoothing = self.options.train.label_smoothing
         return {"loss": F.cross_entropy(scores, part[1], label_smoothing=smoothing)}
@@ -182,15 +213,19 @@ class _Classification:
         scores = {}
         for name, faces in zip(self.curves["accuracy.png"], self.val_faces, strict=False):
             batches = list(zip(faces.split(64), self.val_targets.split(64), strict=True))
-            right = sum(
-                (self.classifier.scores(to_unit(batch)).argmax(1).cpu() == targets).sum().item()
+            own = [
+                (self.classifier.scores(to_unit(batch)).float().cpu(), targets)
                 for batch, targets in batches[ranks.rank() :: ranks.count()]
-            )
-            scores[name] = sum(ranks.gathered(right)) / len(faces)
+            ]
+            every = (pair for share in ranks.gathered(own) for pair in share)
+            logits, classes = map(torch.cat, zip(*every, strict=True))
+            scores[name] = (logits.argmax(1) == classes).double().mean().item()
+            if name == "accuracy":
+                self.temperature = _temperature(logits, classes)
         return scores, None
 
     def encode_model(self, notes: Mapping[str, str]) -> bytes:
-        spec = self.options.network
+        spec, notes = self.options.network, {**notes, "temperature": f"{self.temperature:.4f}"}
         return encode_classifier(
             self.average, spec, self.labels, self.normalisation, self.seen, notes
         )
@@ -213,6 +248,12 @@ class _Classification:
         self.net.load_state_dict(state["classifier"])
         self.average.load_state_dict(state["average"])
         self.optimiser.load_state_dict(state["optimizer"])
+
+
+def _temperature(logits: Tensor, classes: Tensor) -> float:
+    """The one under which the true classes are likeliest (Guo and others 2017)."""
+    tried = np.geomspace(0.25, 4, 121).tolist()
+    return min(tried, key=lambda each: F.cross_entropy(logits / each, classes).item())
 
 
 def _choose_faces(data: TrainingFaces) -> tuple[list[Example], list[Example], list[Example]]:

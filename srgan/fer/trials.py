@@ -8,12 +8,12 @@ from pathlib import Path
 
 import numpy as np
 
+from srgan.classifiers.classifier import Classifier
 from srgan.data.seeding import rng_for
 from srgan.degradation.options import Degradation
 from srgan.errors import SrganError, some_of
 from srgan.fer import splits
 from srgan.fer.bridge import Bridge
-from srgan.fer.classifier import Classifier
 from srgan.fer.examples import Example
 from srgan.fer.inputs import reduced
 from srgan.media.batching import each_of

@@ -15,7 +15,7 @@ from srgan.media.tensors import to_unit
 from srgan.process import ranks
 from srgan.training.options import Options
 
-Pair = tuple[Tensor, Tensor]
+Pair = tuple[Tensor, ...]  # Inputs and targets, and then any labels.
 
 
 class Feed:
@@ -53,7 +53,8 @@ class Feed:
         for batch in loader:
             if isinstance(batch, SrganError):
                 raise batch
-            sides = (to_unit(side.to(self.device, non_blocking=pinned)) for side in batch)
+            inputs, targets, *labels = (each.to(self.device, non_blocking=pinned) for each in batch)
+            sides = to_unit(inputs), to_unit(targets), *labels
             yield list(zip(*(side.chunk(options.train.accumulate) for side in sides), strict=True))
 
 

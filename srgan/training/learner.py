@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from typing import Any
 
 import torch
-from torch import nn
+from torch import Tensor, nn
 
 from srgan.data.seeding import rng_for
 from srgan.nets import Network
@@ -22,7 +22,7 @@ from srgan.training.pretrained import starting_critic, starting_generator
 from srgan.training.vgg_passes import LARGEST_SHIFT, VggPasses
 
 Batch = Sequence[Pair]  # In the parts whose gradients are accumulated.
-Views = list[Pair]  # Each part's targets and outputs, as the critic takes them.
+Views = list[tuple[Tensor, Tensor]]  # Each part's targets and outputs, as the critic takes them.
 
 
 class Learner:
@@ -82,13 +82,13 @@ class Learner:
         optimiser, views, measured = self.generator_optimiser, [], []
         factors = self._factors(schedule)
         self.critic.requires_grad_(False)
-        for inputs, targets in optimiser.accumulating(batch):
+        for inputs, targets, *labels in optimiser.accumulating(batch):
             self._begin_part(schedule)
             with self._autocast():
                 outputs = optimiser.forward(inputs).float()
                 frames = inputs.flatten(0, -4)[:, :3]  # Clips come with their flow.
                 terms = {
-                    loss.label: term(frames, outputs, targets).float()
+                    loss.label: term(frames, outputs, targets, *labels[: loss.takes_labels]).float()
                     for loss, term in self.losses
                     if loss.label in factors
                 }
@@ -162,7 +162,7 @@ class Learner:
         with self._autocast():
             return [
                 (self.view(targets), self.view(self.generator(inputs).float()))
-                for inputs, targets in batch
+                for inputs, targets, *_ in batch
             ]
 
     def _autocast(self) -> torch.autocast:

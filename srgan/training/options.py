@@ -38,6 +38,7 @@ from srgan.training.losses.base import Start
 from srgan.training.losses.grid import GridLoss
 from srgan.training.losses.perceptual import VggFeatures
 from srgan.training.losses.pixel import PixelDistance, PixelLoss
+from srgan.training.losses.task import ClassifierLoss, TaskClassifier
 from srgan.training.network_options import PRETRAINED, NetworkOptions
 
 CriticName = Literal["PatchCritic", "FeatureCritic", "UNetDiscriminatorSN", "VGGStyleDiscriminator"]
@@ -144,6 +145,14 @@ class PerceptualOptions(VggFeatures, TypedSection):
         return [_loss(entry | shared) for entry in entries if entry["weight"]]
 
 
+class TaskOptions(TaskClassifier):
+    weight: Weight = "95%"
+    """Its weight, or its share of the gradient."""
+
+    def as_loss(self) -> Loss:
+        return ClassifierLoss(**self.model_dump(), type="ClassifierLoss", name="task")
+
+
 def _loss(values: Any) -> Any:
     return loss_class(values.get("type"))(**values) if isinstance(values, dict) else values
 
@@ -164,7 +173,7 @@ class GanOptions(Section):
     hold: Beta = 0.3
     """With `lr`: share of the phase at that rate. The rate then falls to zero."""
     grid_weight: Weight = 0
-    """Weight or share, in this phase, of `GridLoss`: a penalty on the grid of the input's pixels."""
+    """Weight or share, in this phase, of `GridLoss`: a penalty on the input's pixel grid."""
     penalty_weight: NonNegativeFloat = 10
     """`wgan`: weight of the gradient penalty in the critic's loss."""
     critic_steps: PositiveInt = 1
@@ -185,8 +194,9 @@ class Train(Training):
     pixel_opt: PixelOptions | None = PixelOptions()
     perceptual_opt: PerceptualOptions | None = None
     gan_opt: GanOptions | None = None
+    task_opt: TaskOptions | None = None
     losses: tuple[Annotated[SerializeAsAny[Loss], BeforeValidator(_loss)], ...] = ()
-    """More losses, beside those three: see [extending](extending.md#a-loss)."""
+    """More losses, beside those: see [extending](extending.md#a-loss)."""
     net_d_iters: PositiveInt = 1
     """Beside a critic, the generator learns only at every such step."""
     net_d_init_iters: NonNegativeInt = 0
@@ -199,7 +209,11 @@ class Train(Training):
         if self.perceptual_opt:
             losses += self.perceptual_opt.as_losses(self.gan_opt.start if self.gan_opt else 0)
         if (gan := self.gan_opt) and gan.grid_weight:
-            losses.append(GridLoss(type="GridLoss", name="grid", weight=gan.grid_weight, start=gan.start))
+            losses.append(
+                GridLoss(type="GridLoss", name="grid", weight=gan.grid_weight, start=gan.start)
+            )
+        if self.task_opt:
+            losses.append(self.task_opt.as_loss())
         return [*losses, *self.losses]
 
     @model_validator(mode="after")
@@ -212,6 +226,8 @@ class Train(Training):
             terms.append((self.gan_opt.loss_weight, self.gan_opt.start))
         if all(start for _, start in terms):
             raise ValueError("no loss starts with the run. Set pixel_opt, or a start of 0")
+        if sum(loss.takes_labels for loss in self.all_losses) > 1:
+            raise ValueError("only one loss can take labels. Set the others' label_share to 0")
         if (shares := sum(share_of(weight) for weight, _ in terms)) > 0.999:
             raise ValueError(
                 f"the shares of the gradient add up to {shares:.0%}, and leave none for the pixel"

@@ -40,6 +40,9 @@ class _SuperResolution:
         self.training: Training = options.train
         self.feed, self.validator = Feed(options, device), Validator(options, device)
         self.learner = Learner(options, device, state)
+        for loss, term in self.learner.losses:
+            if loss.takes_labels:
+                self.feed.batches.label_by(term.labels)  # type: ignore[attr-defined]
         self._batches: Iterator[list[Pair]] | None = None
         parameters = sum(each.numel() for each in self.learner.generator.parameters())
         self.model_name = "net_g"

@@ -37,20 +37,26 @@ class Observer(Protocol):
 
 class Footage:
     def __init__(
-        self, sources: Sequence[Path] | int, outputs: Outputs, overlay: Path | None = None
+        self,
+        sources: Sequence[Path] | int,
+        outputs: Outputs,
+        overlay: Path | None = None,
+        table: Path | None = None,
     ) -> None:
         """`sources` may be a camera's number. Make it before the work: it claims the overlays."""
         self.outputs, self.camera = outputs, sources if isinstance(sources, int) else None
-        self.inputs = (
-            []
-            if isinstance(sources, int)
-            else find_inputs(sources, skip=lambda path: path == overlay)
-        )
+        self.inputs: list[Input] = []
+        if sources and not isinstance(sources, int):
+            self.inputs = find_inputs(sources, skip=lambda path: path in (overlay, table))
         self.overlays = _overlay_names(self.inputs, overlay) if overlay else {}
         self.counts: Counter[object] = Counter()  # Of the statuses.
         self._signals: list[int] = []
         outputs.protect(each.path for each in self.inputs)
         outputs.claim(*self.overlays.values())
+
+    @property
+    def is_stopped(self) -> bool:
+        return bool(self._signals)
 
     @property
     def has_video(self) -> bool:
@@ -69,7 +75,7 @@ class Footage:
         """Within it, Ctrl-C ends the rows and keeps them. Unless of a camera, it is then raised."""
         with deferred_signals() as self._signals:
             yield
-        if self._signals and self.inputs:
+        if self._signals and self.camera is None:
             log.warning("Stopped. %s holds the %d rows so far.", table, self.counts.total())
             raise KeyboardInterrupt
 
@@ -86,7 +92,7 @@ class Footage:
 
     def _files(self, observer: Observer, most_frames: int | None) -> Iterator[Row]:
         with progress_bar("Files", len(self.inputs)) as show:
-            for source in itertools.takewhile(lambda _: not self._signals, self.inputs):
+            for source in itertools.takewhile(lambda _: not self.is_stopped, self.inputs):
                 place, reader = {"file": source.name, "frame": 0}, None
                 try:
                     if source.kind == "image":
@@ -118,7 +124,7 @@ class Footage:
             )
             expected = reader.expected_frames if reader else None
             show = stack.enter_context(progress_bar(name, expected))
-            for frame in itertools.takewhile(lambda _: not self._signals, frames):
+            for frame in itertools.takewhile(lambda _: not self.is_stopped, frames):
                 rows = observer.rows(frame.pixels, frame.time_s)
                 yield from _placed(
                     {"file": name, "frame": frame.number, "time_s": frame.time_s}, rows

@@ -9,13 +9,13 @@ import numpy as np
 import torch
 from PIL import Image
 
+from srgan.classifiers.preprocessing import entropy
 from srgan.data.screening import DuplicateFinder
 from srgan.errors import SrganError
 from srgan.fer import splits
 from srgan.fer.crops import FaceCropper
 from srgan.fer.examples import Example
 from srgan.fer.fer2013 import SIDE
-from srgan.fer.preprocessing import entropy
 from srgan.fer.sets import read_set, read_sets
 from srgan.fer.synth.realism import train_critic
 from srgan.media.images import from_pil, write_image

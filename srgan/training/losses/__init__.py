@@ -3,7 +3,7 @@
 from typing import Any, get_args
 
 from srgan.process.user_code import names_code
-from srgan.training.losses import distillation, grid, lpips, perceptual, pixel, python_file
+from srgan.training.losses import distillation, grid, lpips, perceptual, pixel, python_file, task
 from srgan.training.losses.base import Loss, Term
 
 __all__ = ["LOSSES", "Loss", "Term", "loss_class"]
@@ -14,6 +14,7 @@ LOSSES: list[type[Loss]] = [
     lpips.LpipsLoss,
     grid.GridLoss,
     distillation.DistillationLoss,
+    task.ClassifierLoss,
 ]
 
 

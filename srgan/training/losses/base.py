@@ -12,7 +12,7 @@ from srgan.training.vgg_passes import VggPasses
 
 # From a batch's inputs, the generator's outputs and the targets to one number. If it is a module,
 # it is moved to the training device.
-Term = Callable[[Tensor, Tensor, Tensor], Tensor]
+Term = Callable[..., Tensor]
 Start = Annotated[float, Field(ge=0, lt=1)]
 
 
@@ -32,6 +32,11 @@ class Loss(Section):
     @property
     def label(self) -> str:
         return self.name or self.type.rpartition(":")[2]
+
+    @property
+    def takes_labels(self) -> bool:
+        """If so, its term has `labels`, and also gets each sample's as a place in those."""
+        return False
 
     def build(self, vgg: VggPasses) -> Term:
         """A loss on VGG's features takes them from `vgg`."""

@@ -24,5 +24,7 @@ class GridLoss(Loss):
 def _repeating_error(inputs: Tensor, outputs: Tensor, targets: Tensor) -> Tensor:
     scale = outputs.shape[3] // inputs.shape[3]
     by_place_in_cell = F.pixel_unshuffle(outputs - targets, scale)
-    steady = F.avg_pool2d(by_place_in_cell, min(_CELLS, inputs.shape[3]), _CELLS // 2).unflatten(1, (3, -1))
+    steady = F.avg_pool2d(by_place_in_cell, min(_CELLS, inputs.shape[3]), _CELLS // 2).unflatten(
+        1, (3, -1)
+    )
     return (steady - steady.mean(2, keepdim=True)).abs().mean()

@@ -9,16 +9,21 @@ from typing import Any
 import torch
 from torch import Tensor, nn
 
+from srgan.classifiers.classifier import Classifier
+from srgan.classifiers.networks import (
+    FORMAT_1_NORMALISATION,
+    ClassifierSpec,
+    Normalisation,
+    build_network,
+)
 from srgan.errors import SrganError, first_line
-from srgan.fer.classifier import Classifier
-from srgan.fer.networks import FORMAT_1_NORMALISATION, ClassifierSpec, Normalisation, build_network
 from srgan.nets.budget import fitting_file
 from srgan.process.openvino import CompiledModel
 from srgan.process.user_code import load_object, names_code
 from srgan.studies.methods import short_names
 from srgan.weights.checkpoints import check_version, encode_weights, read_checkpoint, read_notes
 
-FORMAT_VERSION = 2  # Version 2 adds the normalisation, and digests of the training faces.
+FORMAT_VERSION = 2  # 2 adds the normalisation, a temperature, and digests of the training faces.
 _SEEN = "srgan.seen_faces"
 DEFAULT_CLASSIFIER = "fer-small"
 _BUNDLED = Path(__file__).parent / f"{DEFAULT_CLASSIFIER}.safetensors"
@@ -104,6 +109,9 @@ def _load(name: str | Path, settings: dict[str, Any]) -> Classifier:
         net.load_state_dict(tensors)
         stated = json.loads(notes.get("normalisation", "null")) or FORMAT_1_NORMALISATION
         classifier = own_classifier(net, spec, labels, stated).eval().requires_grad_(False)
+        classifier.temperature = float(notes.get("temperature", 1))
+        if not 0 < classifier.temperature < 100:
+            raise ValueError("its temperature is out of range")
         classifier.seen = None if seen is None else set(seen.tolist())
         data = json.loads(notes.get("recipe", "{}")).get("datasets", {}).get("train", {})
         classifier.set_name = PureWindowsPath(data.get("dataroot", "")).name

@@ -7,7 +7,7 @@ import torch
 from PIL import Image, ImageFilter, ImageOps
 from torch import Tensor
 
-from srgan.fer.networks import Step
+from srgan.classifiers.networks import Step
 from srgan.media.tensors import to_array, to_tensor
 
 

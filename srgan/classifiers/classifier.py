@@ -8,10 +8,10 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
+from srgan.classifiers.networks import Step
+from srgan.classifiers.preprocessing import preprocess
 from srgan.data.labels import canonical
 from srgan.errors import SrganError, first_line
-from srgan.fer.networks import Step
-from srgan.fer.preprocessing import preprocess
 from srgan.media.tensors import (
     IMAGENET_MEAN,
     IMAGENET_STD,
@@ -59,6 +59,7 @@ class Classifier(nn.Module):
             mirror,
         )
         self.training = getattr(model, "training", False)
+        self.temperature = 1.0  # By which its scores are divided, for probabilities that hold.
         self.name = type(model).__name__
         # Known only of our own files: the digests of the faces that it learnt from, and their set.
         self.seen: set[int] | None = None
@@ -105,12 +106,18 @@ class Classifier(nn.Module):
         """The model's own scores."""
         return self.scores(self.fitted(images))
 
+    def logits(self, images: Tensor) -> Tensor:
+        """Whether the model gives logits or probabilities."""
+        scores = self(images).float()
+        sums_to_one = (scores >= 0).all() and ((scores.sum(-1) - 1).abs() < 1e-3).all()
+        return (scores + 1e-12).log() if sums_to_one else scores / self.temperature
+
     @torch.no_grad()
     def probabilities(self, images: Tensor) -> Tensor:
-        """One for each label, whether the model gives logits or probabilities."""
+        """One for each label."""
         modes = {module: module.training for module in self.modules()}
         try:
-            scores = self.eval()(images).float()
+            scores = self.eval().logits(images)
         except (RuntimeError, ValueError, AssertionError) as error:
             raise SrganError(
                 f"The classifier fails on its input ({first_line(error)})."
@@ -124,8 +131,7 @@ class Classifier(nn.Module):
                 f"The classifier gives {scores[0].numel()} scores a face, for {len(self.labels)}"
                 " labels. Give its labels, in the order of its outputs."
             )
-        sums_to_one = (scores >= 0).all() and ((scores.sum(1) - 1).abs() < 1e-3).all()
-        return scores if sums_to_one else scores.softmax(1)
+        return scores.softmax(1)
 
 
 def _stated_input(model: Any) -> dict[str, Any]:

@@ -1,0 +1,1 @@
+"""Expression classifiers: ours and anyone else's, and their files."""

@@ -1,0 +1,80 @@
+"""Tuning an upscaler for a classifier, and what makes a classifier's probabilities hold."""
+
+import pytest
+import torch
+from helpers import metrics
+
+from srgan import SrganError
+from srgan.classifiers.files import load_classifier
+from srgan.fer import options as fer_options
+from srgan.fer import training as fer_training
+from srgan.training.options import load_options
+from srgan.training.trainer import train
+
+# Its first score is how much brighter the top of a picture is than the bottom.
+OWN = """
+import torch
+def upright(images):
+    score = 30 * (images[:, :, :24].mean((1, 2, 3)) - images[:, :, 24:].mean((1, 2, 3)))
+    return torch.stack([score, -score], 1)
+def blind(images):
+    return upright(images).detach()
+"""
+
+
+def tuned(tmp_path, expressions, *overrides):
+    (tmp_path / "own.py").write_text(OWN)
+    settings = [
+        f"datasets:train={{dataroot_gt: '{expressions}/train', batch_size_per_gpu: 8}}",
+        f"path:experiments_root={tmp_path}",
+        f"train:task_opt={{classifier: '{tmp_path}/own.py:upright', labels: [sad, happy]}}",
+        "train={total_iter: 40, warmup_iter: 0}",
+        "logger={print_freq: 10, use_tb_logger: false}",
+    ]
+    return metrics(train(load_options("tune_for_classifier", [*settings, *overrides])).parents[1])
+
+
+def test_tuning_with_labels_lowers_the_classifier_s_loss(tmp_path, expressions):
+    first, *_, last = tuned(tmp_path, expressions, "train:task_opt:label_share=1")
+    assert last["task"] < 0.7 * first["task"]
+    assert last["task_share"] == pytest.approx(0.95, abs=0.01)
+
+
+def test_the_bundled_classifier_tunes_without_labels(tmp_path, expressions):
+    own = "train:task_opt={classifier: fer-small, labels: null}"
+    assert tuned(tmp_path, expressions, own, "train:total_iter=3")[-1]["task"] > 0
+
+
+@pytest.mark.parametrize(
+    ("override", "complaint"),
+    [
+        ("train:task_opt:classifier={}/own.py:blind", "no gradients"),
+        ("train:task_opt:labels=null", "give its labels"),
+        ("train:task_opt={{labels: [sad, angry], label_share: 1}}", "in no folder named"),
+    ],
+)
+def test_what_cannot_be_tuned_for_is_refused(tmp_path, expressions, override, complaint):
+    with pytest.raises(SrganError, match=complaint):
+        tuned(tmp_path, expressions, override.format(tmp_path))
+
+
+def test_the_temperature_undoes_overconfidence():
+    logits = torch.randn(4000, 5)
+    classes = torch.multinomial(logits.softmax(1), 1)[:, 0]
+    assert fer_training._temperature(2.5 * logits, classes) == pytest.approx(2.5, rel=0.1)
+
+
+def test_a_student_learns_with_mixup_and_keeps_its_temperature(fer_recipe):
+    teacher = fer_training.train(fer_options.load_options(fer_recipe))
+    more = [
+        "name=student",
+        f"train:teacher={teacher}",
+        "augmentation={mixup: 0.4, faceless_share: 0.5}",
+    ]
+    student = load_classifier(fer_training.train(fer_options.load_options(fer_recipe, more)))
+    faces = torch.rand(3, 1, 48, 48)
+    assert student.temperature != 1
+    expected = (student(faces) / student.temperature).softmax(1)
+    torch.testing.assert_close(student.probabilities(faces), expected)
+    with pytest.raises(SrganError, match="its classes are not"):
+        fer_training.train(fer_options.load_options(fer_recipe, ["train:teacher=fer-small"]))
