@@ -22,10 +22,9 @@ FRAMES, SIDE, LONG_RUN, STILL_FRAMES = 50, 192, 2000, 24
 
 
 def face_clip(path: Path, detector: FaceDetector) -> np.ndarray:
-    """A fixed square about the face, from a third of the way in, at `SIDE` pixels or fewer."""
+    """A fixed square about the face in the first frames, at `SIDE` pixels or fewer."""
     with VideoReader(path) as reader:
-        first = min(reader.expected_frames // 3, max(0, reader.expected_frames - FRAMES))
-        frames = [each.pixels for each in itertools.islice(reader, first, first + FRAMES)]
+        frames = [each.pixels for each in itertools.islice(reader, FRAMES)]
     face = detector(Image.fromarray(frames[0]))[0]
     region = Region.square(face.centre, round(face.side * 0.8) * 2, *frames[0].shape[1::-1])
     size = (min(SIDE, region.bottom - region.top),) * 2
@@ -56,7 +55,7 @@ def gains(video: Upscaler, fast: Upscaler, clips: list[np.ndarray]) -> None:
 
 def drift(video: Upscaler, clip: np.ndarray) -> None:
     """The clip is played forth and back."""
-    loop = np.concatenate([clip, clip[::-1]])
+    loop = np.concatenate([clip[:25], clip[:25][::-1]])
     truth = loop[np.arange(LONG_RUN) % len(loop)]
     rounds = scores(video, damaged(truth, "noisy"), truth).reshape(-1, len(loop)).mean(1)
     print(f"Over {LONG_RUN} frames: {rounds[1]:.2f} dB early, and {rounds[-1]:.2f} at the end")
