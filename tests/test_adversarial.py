@@ -13,7 +13,7 @@ from srgan.training.balance import Balance
 from srgan.training.options import load_options
 from srgan.training.trainer import train
 from srgan.training.vgg_passes import VggPasses
-from srgan.weights.generators import fingerprint, load_generator
+from srgan.weights.generators import bundled_names, fingerprint, load_generator
 
 
 def run(recipe, *overrides):
@@ -110,7 +110,7 @@ def test_a_run_keeps_the_weights_that_go_with_its_own_critic(cli, recipe):
     assert load_options(state.parents[1] / "options.yml").train.gan_opt.loss_weight == 0.2
 
 
-@pytest.mark.parametrize("scale", [2, 4, 8])
+@pytest.mark.parametrize("scale", [int(name[6]) for name in bundled_names() if "gan" in name])
 def test_sharpness_moves_steadily_from_faithful_to_sharp(cli, tmp_path, face, scale):
     face.reduce(4).save(small := tmp_path / "small.png")
     options = "--scale", scale, "--sharpness", 0.5

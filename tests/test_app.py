@@ -250,3 +250,15 @@ def test_the_server_answers_this_machine_s_own_page_alone(address):
         opener.open(
             urllib.request.Request(f"{address}/enhance", bytes(31 * 2**20), {"X-Srgan": "1"})
         )
+
+
+def test_the_slider_moves_from_faithful_to_sharp(page, face):
+    small = face.resize((64, 64))
+    drop(page, "a.png", encoded(small), "to 128 x 128")
+    with page.expect_response("**/enhance*sharpness=0.5*", **PATIENCE):
+        page.locator("#sharpness").fill("0.5")
+    expect(page.locator("#download")).to_have_attribute("aria-disabled", "false", **PATIENCE)
+    result = np.asarray(Image.open(downloaded(page).path()), int)
+    assert abs(result - np.asarray(Upscaler.load("face-x2", sharpness=0.5)(small))).max() <= 1
+    page.locator("#model").select_option("face-x2-fast")
+    expect(page.locator("#sharpness")).to_be_disabled()

@@ -57,9 +57,8 @@ def test_the_playlist_follows_within_two_seconds_and_learns_from_skips(tmp_path)
     for mood, number in itertools.product(("Happy", "neutral"), range(3)):
         (tmp_path / mood).mkdir(exist_ok=True)
         (tmp_path / mood / f"{number}.mp3").touch()
-    paths = (
-        needs_shared() / f"faces/train/london003_{each}_front.jpg" for each in ("neutral", "smiling")
-    )
+    folder = needs_shared() / "faces/train"
+    paths = (folder / f"london003_{each}_front.jpg" for each in ("neutral", "smiling"))
     plain, smiling = (np.asarray(read_rgb(path).resize((192, 192))) for path in paths)
     played, now = [], [0.0]
 

@@ -22,7 +22,8 @@ def recolour(patch: Image.Image, rng: np.random.Generator) -> Image.Image:
     mix *= exposure * np.exp(rng.normal(0, 0.1, (3, 1)))
     matrix = np.column_stack([mix, np.full(3, exposure * rng.uniform(-25, 20))])
     curve = 255 * np.linspace(0, 1, 256) ** np.exp(rng.uniform(-0.3, 0.5))
-    return patch.point(curve.round().astype(int).tolist() * 3).convert("RGB", tuple(matrix.flat))
+    curved = curve.round().astype(np.uint8).take(np.asarray(patch))  # Quicker than `point`.
+    return Image.fromarray(curved).convert("RGB", tuple(matrix.flat))
 
 
 def with_strokes(patch: Image.Image, scale: int, rng: np.random.Generator) -> Image.Image:

@@ -5,7 +5,7 @@ import numpy as np
 from srgan.degradation.stage import Clip, to_bytes
 from srgan.faces.detection import import_opencv
 
-_STILL_SHARE, _CUT_PROB, _JUMP_PROB = 0.3, 0.02, 0.45
+_STILL_SHARE, _CUT_PROB, _JUMP_PROB = 0.4, 0.015, 0.2
 _SPEED = 0.8  # The usual shift from one frame to the next, in input pixels.
 
 
@@ -43,4 +43,5 @@ def _drift(centred: np.ndarray, rng: np.random.Generator) -> np.ndarray:
 def _jump(from_spot: np.ndarray, scale: int, rng: np.random.Generator) -> np.ndarray:
     radii = scale * rng.uniform(2, 7) * np.array([rng.uniform(1, 2), 1])
     within = np.exp(-np.square(np.square(from_spot / radii).sum(2, keepdims=True)))
-    return within * rng.normal(0, 1, 2) * scale * np.exp(rng.uniform(-0.7, 1.4))
+    angle, length = rng.uniform(0, 2 * np.pi), scale * np.exp(rng.uniform(0, 1.8))
+    return within * length * np.array([np.cos(angle), np.sin(angle)])

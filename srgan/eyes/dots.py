@@ -1,5 +1,6 @@
 """Reads DOTS.csv: where a person was told to look, and in which picture or at what time."""
 
+import logging
 from collections.abc import Sequence
 from pathlib import Path
 from typing import NamedTuple
@@ -11,6 +12,8 @@ from srgan.media.tables import FileIndex, Row, read_table
 
 FEWEST_PLACES, MOST_DOTS = 5, 10_000
 _REACTION_SECONDS = 0.3  # The eyes take about this long to reach a new dot.
+
+log = logging.getLogger(__name__)
 
 
 class Dot(NamedTuple):
@@ -67,6 +70,8 @@ class Dots:
             self._by_file.setdefault(source.name, []).extend(dots[file])
         if len(missing := [file for file in dots if file not in matched]) > len(dots) / 2:
             raise SrganError(f"{self.path}: no input is named {some_of(missing)}. Check the names.")
+        if missing:
+            log.warning("%s: no input is named %s. Left out.", self.path, some_of(missing))
 
 
 def _read(path: Path) -> list[tuple[str, Dot]]:

@@ -6,6 +6,7 @@ from srgan.faces.detection import import_opencv
 
 _SMALLEST_SIDE = 32  # Of a picture that the flow's pyramid can take.
 _FINE_UP_TO = 96  # A larger picture's flow is found at half its size.
+_STILL = 0.2  # Pixels. Noise alone gives a flow of about half of this, which is let fade.
 
 
 def flow_to(earlier: np.ndarray, frame: np.ndarray) -> np.ndarray:
@@ -26,4 +27,6 @@ def flow_to(earlier: np.ndarray, frame: np.ndarray) -> np.ndarray:
     search.setPatchSize(12 if is_small else 8)
     search.setPatchStride(6 if is_small else 4)
     search.setVariationalRefinementIterations(3)
-    return search.calc(now, before, None)[:height, :width]
+    flow = search.calc(now, before, None)
+    motion = cv2.GaussianBlur(np.square(flow).sum(2), (0, 0), 4)[..., None] ** 2
+    return (flow * (motion / (motion + _STILL**4)))[:height, :width]

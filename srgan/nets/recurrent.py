@@ -11,6 +11,7 @@ from srgan.nets.compact import CompactNet, CompactSpec, convolutions
 from srgan.nets.spec import Network, Spec, Tensors
 
 _FIRST_TRUST = 0.3  # Of a memory that holds one frame. It nears 1 as more are averaged in.
+_LOST_BY_MOVING = 0.25  # Of the trust, by a move of half a pixel or more.
 
 
 @dataclass(frozen=True)
@@ -39,10 +40,6 @@ class RecurrentSpec(CompactSpec):
     @property
     def bytes_per_pixel(self) -> int:
         return super().bytes_per_pixel + 32 * self.memory_channels
-
-    @property
-    def compiling_pays_on_cpu(self) -> bool:
-        return False
 
 
 @dataclass(frozen=True)
@@ -83,11 +80,13 @@ class RecurrentNet(Network):
         """`flow` says where each pixel was in the last frame, as an offset in x and y."""
         scale, (height, width) = self.spec.upscale, flow.shape[2:]
         with torch.autocast(flow.device.type, enabled=False):  # bf16 cannot tell pixels apart.
+            # Moving a picture blurs it, and so tells the network how far to trust it.
+            kept = 1 - _LOST_BY_MOVING * flow.abs().sum(1, keepdim=True).clamp(max=0.5) * 2
             flow = torch.stack([flow[:, 0] * (2 / width), flow[:, 1] * (2 / height)], 1)
             fine = _places(F.interpolate(flow, scale_factor=float(scale), mode="bilinear"))
             picture = F.grid_sample(self.picture(memory), fine, "bicubic", "border", False)
             trust = F.grid_sample(memory[:, -1:], _places(flow), "bilinear", "zeros", False)
-        return torch.cat([F.pixel_unshuffle(picture, scale), trust], 1)
+        return torch.cat([F.pixel_unshuffle(picture, scale), trust * kept], 1)
 
     def start(self) -> None:
         single = CompactNet(self.spec)
@@ -119,7 +118,7 @@ class _Step(Network):
         repeated = torch.cat(
             [image[:, colour, None] for colour in range(3) for _ in range(cell)], 1
         )
-        has_past = (trust / _FIRST_TRUST).clamp(max=1)
+        has_past = (trust / (_FIRST_TRUST * (1 - _LOST_BY_MOVING))).clamp(max=1)
         seen = torch.cat([image, 4 * has_past * (past - repeated), trust], 1)
         found = self.body(seen.contiguous(memory_format=torch.channels_last)).float()
         fresh, gate = repeated + found[:, :-cell], has_past * found[:, -cell:].sigmoid()

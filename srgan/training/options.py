@@ -35,6 +35,7 @@ from srgan.schema import Section, Share, TypedSection
 from srgan.training.balance import Weight, share_of
 from srgan.training.losses import Loss, loss_class
 from srgan.training.losses.base import Start
+from srgan.training.losses.flicker import FlickerLoss
 from srgan.training.losses.grid import GridLoss
 from srgan.training.losses.perceptual import VggFeatures
 from srgan.training.losses.pixel import PixelDistance, PixelLoss
@@ -298,6 +299,11 @@ class Options(RunOptions):
                 f"datasets:train:gt_size {size} is not a multiple of scale {scale}."
                 f" Use {size + -size % (8 * scale)}"
             )
+        frames = self.datasets.train.frames
+        if any(
+            isinstance(each, FlickerLoss) and each.frames != frames for each in self.train.losses
+        ):
+            raise ValueError(f"FlickerLoss must have the {frames} frames of datasets:train:frames")
         return self
 
     @model_validator(mode="after")

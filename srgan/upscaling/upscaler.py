@@ -31,7 +31,7 @@ MAX_OUTPUT_PIXELS = 2 * 10**9
 CPU_MEMORY_MB = 800
 CPU_BATCH_PIXELS = 10_000  # More images at once than this would only spill out of the cache.
 # A picture that has been reduced has further to go than a model for x2 takes it.
-_FOR_REDUCED = {"face-x2": "face-x4", "face-x2-gan": "face-x4-gan"}
+_FOR_REDUCED = {"face-x2": "face-x4"}
 
 
 class Upscaler:
@@ -78,6 +78,7 @@ class Upscaler:
         self.batch_pixels = CPU_BATCH_PIXELS if self.device.type == "cpu" else 2**20
         self.fits_detail = False  # Whether a large, soft picture is first reduced.
         self.name = spec.type
+        self.sharpness: float | None = None  # As it was asked for.
         self.memory: Memory | None = None  # Only `following` gives one.
         self._steps = None  # Shared by all that follow a video, so that it compiles once.
         if isinstance(net, RecurrentNet):
@@ -98,7 +99,7 @@ class Upscaler:
         """
         model = model or default_model(settings.get("scale"))
         upscaler = cls(load_with_sharpness(model, sharpness), **settings)
-        upscaler.name, upscaler._settings["sharpness"] = str(model), sharpness
+        upscaler.name, upscaler.sharpness = str(model), sharpness
         upscaler.fits_detail = str(model) in bundled_names() if fit_detail is None else fit_detail
         return upscaler
 
@@ -203,7 +204,7 @@ class Upscaler:
 
     @cached_property
     def _for_reduced(self) -> "Upscaler":
-        if self.name not in _FOR_REDUCED:
+        if self.name not in _FOR_REDUCED or self.sharpness:
             return self
         return Upscaler.load(_FOR_REDUCED[self.name], **self._settings)
 

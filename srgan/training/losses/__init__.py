@@ -3,7 +3,16 @@
 from typing import Any, get_args
 
 from srgan.process.user_code import names_code
-from srgan.training.losses import distillation, grid, lpips, perceptual, pixel, python_file, task
+from srgan.training.losses import (
+    distillation,
+    flicker,
+    grid,
+    lpips,
+    perceptual,
+    pixel,
+    python_file,
+    task,
+)
 from srgan.training.losses.base import Loss, Term
 
 __all__ = ["LOSSES", "Loss", "Term", "loss_class"]
@@ -13,6 +22,7 @@ LOSSES: list[type[Loss]] = [
     perceptual.PerceptualLoss,
     lpips.LpipsLoss,
     grid.GridLoss,
+    flicker.FlickerLoss,
     distillation.DistillationLoss,
     task.ClassifierLoss,
 ]
