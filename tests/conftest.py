@@ -8,6 +8,7 @@ import pytest
 import torch
 from filelock import FileLock
 from helpers import ROOT, SHARED, TINY
+from huggingface_hub.constants import HF_HUB_CACHE
 from hypothesis import settings
 
 from srgan import EyeStream, FaceStream
@@ -41,6 +42,7 @@ def private_cache(tmp_path_factory):
     downloads = os.environ.get("SRGAN_MODELS") or cache_folder() / "models"
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("SRGAN_MODELS", str(downloads))
+        patch.setenv("HF_HUB_CACHE", HF_HUB_CACHE)
         patch.setenv("XDG_CACHE_HOME", str(tmp_path_factory.mktemp("cache")))
         patch.setenv("XDG_STATE_HOME", str(tmp_path_factory.mktemp("state")))
         patch.setenv("ORT_DISABLE_TELEMETRY", "1")

@@ -35,10 +35,10 @@ def test_the_recipes_critic_makes_faces_look_more_like_photos(tmp_path, vgg, res
     for number, face in enumerate(faces):
         face.save(tmp_path / f"faces/{number}.png")
     short = [
-        f"datasets:train={{dataroot_gt: '{tmp_path}/faces', gt_size: 32, batch_size_per_gpu: 4}}",
+        f"datasets:train={{dataroot_gt: '{tmp_path}/faces', gt_size: 48, batch_size_per_gpu: 3}}",
         "datasets:val=null",
         f"path={{experiments_root: '{tmp_path}', pretrain_network_g: face-x2-fast}}",
-        "train={total_iter: 100, warmup_iter: 5, perceptual_opt: null, gan_opt: {start: 0}}",
+        "train={total_iter: 130, warmup_iter: 5, perceptual_opt: null, gan_opt: {start: 0}}",
         "train:gan_opt:lr=3e-3",
         "logger:use_tb_logger=false",
     ]

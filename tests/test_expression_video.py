@@ -11,7 +11,6 @@ from helpers import ROOT, needs_shared, noisy, rows_of
 from PIL import Image
 
 from srgan import ExpressionStream, FaceStream
-from srgan.media.images import read_rgb
 from srgan.media.video import Frame
 
 pytestmark = pytest.mark.usefixtures("third_party")
@@ -52,14 +51,13 @@ def test_a_face_s_place_is_in_the_frame_s_pixels(cli, tmp_path, raw, face):
     assert (row["enhanced"], place) == ("1", pytest.approx(list(plain.region), abs=3))
 
 
-def test_the_playlist_follows_within_two_seconds_and_learns_from_skips(tmp_path):
+def test_the_playlist_follows_within_two_seconds_and_learns_from_skips(tmp_path, sharp, face):
+    needs_shared()  # For a face that does not smile.
     example = runpy.run_path(str(ROOT / "examples/mood_playlist.py"))
     for mood, number in itertools.product(("Happy", "neutral"), range(3)):
         (tmp_path / mood).mkdir(exist_ok=True)
         (tmp_path / mood / f"{number}.mp3").touch()
-    folder = needs_shared() / "faces/train"
-    paths = (folder / f"london003_{each}_front.jpg" for each in ("neutral", "smiling"))
-    plain, smiling = (np.asarray(read_rgb(path).resize((192, 192))) for path in paths)
+    plain, smiling = sharp, np.asarray(face.resize((256, 256)))
     played, now = [], [0.0]
 
     def frames():

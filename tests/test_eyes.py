@@ -202,7 +202,7 @@ def test_compare_gives_a_verdict(cli, tmp_path, raw):
         tmp_path / "pupils.csv",
     )
     assert status == 0
-    assert "too few to judge face-x2-fast against" in said
+    assert "too few to judge face-x2-video against" in said
     rows = [row for row in rows_of(tmp_path / "out/scores.csv") if row["method"] == "enhanced"]
     assert len(rows) == 4
     assert all(

@@ -232,15 +232,15 @@ def test_prepare_fills_a_mount_point_and_clears_what_a_kill_left(cli, here):
 
 
 def test_ctrl_c_keeps_the_rows_so_far(cli, here, monkeypatch):
-    calls, track = [], EyeStream.__call__
+    calls, track = [], EyeStream.samples
 
-    def interrupted(self, frame):
+    def interrupted(self, *frame):
         calls.append(None)
         if len(calls) == 2:
             signal.raise_signal(signal.SIGINT)
-        return track(self, frame)
+        return track(self, *frame)
 
-    monkeypatch.setattr(EyeStream, "__call__", interrupted)
+    monkeypatch.setattr(EyeStream, "samples", interrupted)
     assert cli("eyes", "track", "clip.mp4", "-o", "a.csv", "--model", "none")[0] == 130
     assert [row["frame"] for row in rows_of(Path("a.csv"))] == ["0", "1"]
 

@@ -53,14 +53,18 @@ def assert_same_end_as_an_unbroken_run(cli, recipe):
     torch.testing.assert_close(resumed, unbroken, atol=0, rtol=0)
 
 
-@pytest.mark.parametrize("step", [8, 16], ids=["pixel phase", "adversarial phase"])
-def test_a_kill_during_a_save_resumes_elsewhere_to_the_same_bits(cli, recipe, faces, step):
+@pytest.mark.parametrize(
+    ("step", "last_saved"), [(6, 4), (16, 12)], ids=["pixel phase", "adversarial phase"]
+)
+def test_a_kill_during_a_save_resumes_elsewhere_to_the_same_bits(
+    cli, recipe, faces, step, last_saved
+):
     shutil.copytree(faces, recipe.parent / "near")
     relative = "datasets:train:dataroot_gt=near"
     assert train_until_signal(recipe, signal.SIGKILL, step, relative).returncode == -signal.SIGKILL
     assert cli("train", "-opt", recipe, "--auto_resume", *LONGER, relative)[0] == 0
     folder = recipe.parent / "runs/tiny"
-    assert {"step": step - 4, "resumed": True} in metrics(folder)
+    assert {"step": last_saved, "resumed": True} in metrics(folder)
     assert [line["step"] for line in metrics(folder) if "loss" in line] == list(range(1, 25))
     assert not list(folder.rglob(".partial*"))
     assert_same_end_as_an_unbroken_run(cli, recipe)

@@ -156,9 +156,9 @@ def test_a_video_is_one_recording(cli, tmp_path, face, third_party):
         tmp_path / "a.mkv", [np.asarray(face.resize((128, 128)))] * 8, list(range(0, 8000, 1000))
     )
     said = cli("eyes", "compare", clip, "-o", tmp_path / "out", "--condition", "harsh")[1]
-    assert "with 1 recording there are too few to judge face-x2-fast" in said
+    assert "with 1 recording there are too few to judge face-x2-video against raw" in said
     assert re.search(
-        r"Faces lost, %.*face-x2-fast", (tmp_path / "out/report.html").read_text(), re.DOTALL
+        r"Faces lost, %.*face-x2-video", (tmp_path / "out/report.html").read_text(), re.DOTALL
     )
 
 

@@ -41,7 +41,7 @@ _SHOWN_SIDE, _LIVE_SESSIONS = 1600, 8
 _DESCRIPTIONS = {
     "face-x2": "twice the size, and true to the face",
     "face-x2-fast": "twice the size, and quickest: for video",
-    "face-x2-video": "twice the size, and steadier, from the frames before too",
+    "face-x2-video": "twice the size, and steadier, by using earlier frames",
     "face-x4": "four times the size, for small faces",
     "face-x8": "eight times the size, for thumbnails",
 }

@@ -109,15 +109,14 @@ class Classifier(nn.Module):
     def logits(self, images: Tensor) -> Tensor:
         """Whether the model gives logits or probabilities."""
         scores = self(images).float()
-        sums_to_one = (scores >= 0).all() and ((scores.sum(-1) - 1).abs() < 1e-3).all()
-        return (scores + 1e-12).log() if sums_to_one else scores / self.temperature
+        return (scores + 1e-12).log() if _sum_to_one(scores) else scores / self.temperature
 
     @torch.no_grad()
     def probabilities(self, images: Tensor) -> Tensor:
         """One for each label."""
         modes = {module: module.training for module in self.modules()}
         try:
-            scores = self.eval().logits(images)
+            scores = self.eval()(images).float()
         except (RuntimeError, ValueError, AssertionError) as error:
             raise SrganError(
                 f"The classifier fails on its input ({first_line(error)})."
@@ -131,7 +130,11 @@ class Classifier(nn.Module):
                 f"The classifier gives {scores[0].numel()} scores a face, for {len(self.labels)}"
                 " labels. Give its labels, in the order of its outputs."
             )
-        return scores.softmax(1)
+        return scores if _sum_to_one(scores) else (scores / self.temperature).softmax(1)
+
+
+def _sum_to_one(scores: Tensor) -> bool:
+    return bool((scores >= 0).all() and ((scores.sum(1) - 1).abs() < 1e-3).all())
 
 
 def _stated_input(model: Any) -> dict[str, Any]:

@@ -60,10 +60,13 @@ class EyeStream:
     def samples(self, frame: np.ndarray, time_s: float | None = None) -> dict[int, Sample | None]:
         """As a call, with all else that is measured. Blinks go by `time_s`, if it is given."""
         faces = self.faces(frame, self._largest)
-        time_s = self.faces.frames_seen / _USUAL_RATE if time_s is None else time_s
+        if time_s is None and self.faces.frames_seen > 1:
+            time_s = self.faces.frames_seen / _USUAL_RATE
         return {face.track: self._sample(face, frame.shape[1::-1], time_s) for face in faces}
 
-    def _sample(self, face: TrackedFace, size: tuple[int, ...], time_s: float) -> Sample | None:
+    def _sample(
+        self, face: TrackedFace, size: tuple[int, ...], time_s: float | None
+    ) -> Sample | None:
         image, zoom = _rgb(face), face.to_source[0, 0]
         eyes = head = None
         if not isinstance(self.tracker, LandmarkTracker):
@@ -72,8 +75,11 @@ class EyeStream:
             eyes, head = eyes_of(mesh), head_of(zoom * mesh + (*face.to_source[:, 2], 0), *size)
         if eyes is None:
             return None
-        blink = self.faces.kept_for(face.track, Blinks)(eyes, time_s)
-        left, right = (0, 0) if blink else iris_confidences(image, eyes, zoom).tolist()
+        confidences = iris_confidences(image, eyes, zoom).tolist()
+        blink = eyes.blink  # A picture by itself tells no more.
+        if time_s is not None:
+            blink = self.faces.kept_for(face.track, Blinks)(eyes, max(confidences) >= SEEN, time_s)
+        left, right = (0, 0) if blink else confidences
         network = self._gaze if head and min(left, right) >= SEEN else None
         gaze = network(image, eyes, head) if network and head else None
         return Sample(

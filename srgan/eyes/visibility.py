@@ -53,13 +53,14 @@ class Blinks:
     def __init__(self) -> None:
         self._lately: deque[tuple[float, float]] = deque(maxlen=1000)  # Times and openings.
 
-    def __call__(self, eyes: Eyes, time_s: float) -> bool:
+    def __call__(self, eyes: Eyes, is_seen: bool, time_s: float) -> bool:
         """Lids that stay down for over half a second are no longer blinking."""
         while len(self._lately) > _FEWEST_FRAMES and time_s - self._lately[0][0] > _LATELY_SECONDS:
             self._lately.popleft()
         openings = [opening for _, opening in self._lately]
-        self._lately.append((time_s, eyes.opening))
+        # Behind a hand the lids are a guess, and no measure of the open eye.
+        self._lately.append((time_s, eyes.opening if is_seen else 0))
         if len(openings) < _FEWEST_FRAMES:
-            return eyes.blink
+            return False
         own = float(np.quantile(openings, _WIDER))
         return own >= _LEAST_OWN_OPENING and eyes.opening < _BLINK_SHARE * own

@@ -70,4 +70,4 @@ class Balance:
         sizes = {name: factor * self.norms.get(name, 0) for name, factor in factors.items()}
         if len(sizes) < 2 or not (whole := sum(sizes.values())):
             return {}
-        return {f"{name}_share": torch.tensor(size / whole) for name, size in sizes.items()}
+        return {f"{name}_share": torch.full((), size / whole) for name, size in sizes.items()}

@@ -85,7 +85,8 @@ class _SuperResolution:
         return (time.perf_counter() - began) * options.train.accumulate
 
     def validate(self, step: int, folder: Path) -> tuple[dict[str, float], Image.Image | None]:
-        return self.validator(self.learner.average, step, folder / "visualization")
+        # A copy, since some networks rewrite their own weights as they run.
+        return self.validator(copy.deepcopy(self.learner.average), step, folder / "visualization")
 
     def encode_model(self, notes: Mapping[str, str]) -> bytes:
         return encode_generator(self.learner.average, notes)
