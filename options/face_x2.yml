@@ -16,7 +16,7 @@ degradation:
 network_g: {embed_dim: 64, depths: [2, 4, 4, 2], num_heads: [2, 2, 2, 2]}
 
 train:
-  total_iter: 29000
+  total_iter: 65000
   optim_g: {lr: 2.5e-3}
   perceptual_opt: null
   gan_opt: null

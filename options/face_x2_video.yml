@@ -18,6 +18,6 @@ network_g: {type: RecurrentCompact, num_feat: 32, num_conv: 10}
 path: {pretrain_network_g: face-x2-fast}
 
 train:
-  total_iter: 8000
+  total_iter: 9200
   optim_g: {lr: 1.5e-3}
   losses: [{type: FlickerLoss, name: flicker, frames: *frames, weight: 0.4}]

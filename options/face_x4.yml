@@ -15,7 +15,7 @@ degradation:
 path: {pretrain_network_g: face-x2, strict_load_g: false}
 
 train:
-  total_iter: 14500
+  total_iter: 29000
   optim_g: {lr: 2e-3}
 
 val: {val_freq: 2000}

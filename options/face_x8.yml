@@ -8,5 +8,5 @@ datasets:
 path: {pretrain_network_g: face-x4}
 
 train:
-  total_iter: 5300
+  total_iter: 7700
   optim_g: {lr: 1.5e-3}

@@ -10,6 +10,9 @@ network_g: {embed_dim: 48, depths: [2, 2], num_heads: [3, 3]}
 train:
   total_iter: 12000
   optim_g: {lr: 6e-3}
+  # Over a few hundred steps, a critic as strong as x2's overshoots, and every score gets worse.
+  perceptual_opt: {perceptual_weight: 50%}
+  gan_opt: {loss_weight: 20%, lr: 3e-4}
 
 logger:
   print_freq: 200

@@ -231,3 +231,11 @@ def test_unclear_dots_are_refused(tmp_path, text, complaint):
     inputs = [Input(name, name, "image", "") for name in ("a/0.png", "b/0.png")]
     with pytest.raises(SrganError, match=complaint):
         Dots(tmp_path / "dots.csv", inputs)
+
+
+def test_no_webcam_clip_is_enhanced_by_default(raw):
+    faces = FaceStream(Upscaler.load("face-x2-video"), raw.faces.detector, only_noisy=True)
+    for path in sorted(needs_shared().glob("videos/*.mkv")):
+        faces.reset()
+        with VideoReader(path) as reader:
+            assert {face.is_enhanced for frame in reader for face in faces(frame.pixels)} == {False}

@@ -70,7 +70,7 @@ class FaceStream:
         detector: FaceDetector | None = None,
         only_noisy: bool = False,
     ) -> None:
-        """With `only_noisy`, a clean face is left raw too: no model makes that any steadier."""
+        """With `only_noisy`, a clean face is left raw too: a model can make that less steady."""
         self.only_noisy = only_noisy
         self.upscaler = upscaler and upscaler.for_video()
         self.scale = upscaler.scale if upscaler else 1
