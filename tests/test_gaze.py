@@ -111,6 +111,7 @@ def test_blinks_are_told_from_lids_that_stay_down(cli, tmp_path):
     blinking = {
         kept[int(row["frame"])] for row in rows_of(tmp_path / "a.csv") if row["blink"] == "1"
     }
+    assert [row["frame"] for row in rows_of(tmp_path / "a.csv")] == list(map(str, range(len(kept))))
     assert {153, 202, 248} <= blinking
     assert not blinking & set(range(80, 152))
     events = [

@@ -17,6 +17,7 @@ _TEMPLATE_SIDE, _SEARCH, _MIN_MATCH = 32, 10, 0.7
 _STEADY_SHIFT, _STEADY_SIZE = 0.06, 0.15
 # Shares of the picture that have changed since the last frame: something moved, or perhaps a cut.
 _SUDDEN_SHARE, _CUT_SHARE = 0.03, 0.1
+_TWIN = 0.3  # Two faces whose centres are within this share of a side are one.
 _SAME_FACE = 0.86  # The correlation that a face keeps with itself from one frame to the next.
 
 
@@ -106,6 +107,11 @@ class FaceTracker:
                 track, face = unclaimed.pop(position), faces.pop(index)
                 track.template = _patch(grey, face, 0)
                 self._move(track, face, grey)
+        # A template can hold on to a face that the detector has just given to another track.
+        for position, track in unclaimed.items():
+            is_twin = any(gap < _TWIN for gap, _, other in distances if other == position)
+            if is_twin and track.last_seen == self._frame:
+                self._tracks = [each for each in self._tracks if each is not track]
         for face in faces.values():
             self._count += 1
             region = self._region(face, face.side)
