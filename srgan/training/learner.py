@@ -152,8 +152,11 @@ class Learner:
         return rate, schedule.ema_decay(steps)
 
     def _begin_part(self, schedule: Schedule) -> None:
-        down, right = rng_for("shift", self.seed, schedule.step).integers(LARGEST_SHIFT + 1, size=2)
-        self.vgg.begin((int(down), int(right)) if self.shifts else (0, 0))
+        down = right = 0
+        if self.shifts:
+            rng = rng_for("shift", self.seed, schedule.step)
+            down, right = rng.integers(LARGEST_SHIFT + 1, size=2).tolist()
+        self.vgg.begin((down, right))
 
     @torch.no_grad()
     def _views(self, batch: Batch, schedule: Schedule) -> Views:
