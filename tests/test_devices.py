@@ -49,7 +49,7 @@ def test_training_goes_on_when_compiling_fails(cli, recipe, monkeypatch):
 
 
 def test_a_16_bit_ramp_keeps_its_levels_where_bf16_is_the_default():
-    upscaler = Upscaler.load("face-x2-fast", device="cpu", engine="torch")
+    upscaler = Upscaler.load("face-x2-fast", device="cpu", engine="torch", precision="fp32")
     ramp = np.linspace(20_000, 40_000, 64 * 64).reshape(64, 64).astype(np.uint16)
     exact, coarse = upscaler(ramp), upscaler((ramp // 257).astype(np.uint8))
     upscaler.engine.bf16 = True  # As on CUDA.

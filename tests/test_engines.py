@@ -1,12 +1,17 @@
+import numpy as np
 import pytest
 import spandrel
 import torch
-from helpers import run_python, save_generator, scrambled, small_spec
+from helpers import needs_shared, psnr, run_python, save_generator, scrambled, small_spec
+from PIL import Image
 
 from srgan import SrganError, Upscaler
+from srgan.engines import openvino_engine
+from srgan.media.images import read_rgb
 from srgan.nets import tracing
 from srgan.nets.compact import CompactSpec
-from srgan.upscaling import export, openvino_engine
+from srgan.process.devices import has_fast_bf16
+from srgan.upscaling import export
 from srgan.weights.generators import fingerprint, load_generator
 
 SPECS = [
@@ -34,6 +39,7 @@ def test_the_engine_changes_only_when_work_repays_it(tmp_path, monkeypatch):
     upscaler(torch.rand(3, 48, 48))
     assert upscaler.engine.name == "torch"
     upscaler.engine.expect(1000 * 48 * 48)
+    upscaler(torch.rand(3, 48, 48))
     assert upscaler.engine.name == "openvino"
 
 
@@ -42,7 +48,7 @@ def test_compiled_models_are_cached_by_their_weights(monkeypatch):
     monkeypatch.setattr(
         openvino_engine,
         "_convert",
-        lambda net, shape: conversions.append(net) or convert(net, shape),
+        lambda net, *settings: conversions.append(net) or convert(net, *settings),
     )
     first, second, images = (
         scrambled(small_spec(upscale=8)),
@@ -51,7 +57,7 @@ def test_compiled_models_are_cached_by_their_weights(monkeypatch):
     )
 
     def run(net):
-        upscaler = Upscaler(net, "cpu")
+        upscaler = Upscaler(net, "cpu", precision="fp32")
         upscaler.warm_up(9, 9)
         assert upscaler.engine.name == "openvino"
         torch.testing.assert_close(upscaler(images), net(images).clamp(0, 1), atol=1e-4, rtol=0)
@@ -144,7 +150,7 @@ def watch(event, arguments):
     if event in ("socket.connect", "socket.getaddrinfo"):
         raise OSError("no network in this test")
 sys.addaudithook(watch)
-from srgan.upscaling.openvino_engine import cache_path, compile_network
+from srgan.engines.openvino_engine import cache_path, compile_network
 from srgan.weights.generators import load_generator, locate
 net = load_generator(locate("face-x2-fast"))
 was_cached = cache_path(net).exists()
@@ -165,3 +171,30 @@ signal.signal(signal.SIGINT, lambda *_: print("handled"))
 signal.raise_signal(signal.SIGINT)
 """
     assert run_python(code) == "handled"
+
+
+@pytest.mark.skipif(not has_fast_bf16(torch.device("cpu")), reason="needs a processor with bf16")
+@pytest.mark.parametrize("name", ["face-x2", "face-x2-fast"])
+def test_bf16_serves_8_bit_pictures_alone_and_costs_them_nothing(name):
+    auto, exact = (
+        Upscaler.load(name, device="cpu", engine="openvino", precision=precision)
+        for precision in ("auto", "fp32")
+    )
+    losses = []
+    for path in sorted((needs_shared() / "wild/val").glob("*.png"))[::3]:
+        sharp = read_rgb(path)
+        small = np.asarray(sharp.resize((128, 128), Image.Resampling.BICUBIC))
+        rounded, plain = auto(small), exact(small)
+        assert (rounded != plain).any()
+        losses.append(psnr(plain, np.asarray(sharp)) - psnr(rounded, np.asarray(sharp)))
+    assert abs(np.mean(losses)) < 0.02
+    for deep in (small.astype(np.uint16) * 257, small.astype(np.float32) / 255):
+        assert np.array_equal(auto(deep), exact(deep))
+
+
+def test_weights_that_show_bf16_s_rounding_stay_in_fp32():
+    net = CompactSpec(num_conv=1).build().requires_grad_(False)
+    net.body[-1].weight.mul_(50)
+    picture = np.random.default_rng(0).integers(256, size=(16, 16, 3), dtype=np.uint8)
+    auto, exact = (Upscaler(net, "cpu", "torch", precision) for precision in ("auto", "fp32"))
+    assert np.array_equal(auto(picture), exact(picture))

@@ -81,7 +81,7 @@ def test_a_swinir_that_is_not_of_our_kind_goes_to_spandrel():
 def test_the_fast_engine_takes_a_foreign_network_only_where_it_agrees(tmp_path, monkeypatch):
     path = saved("ESRGAN", tmp_path)
     assert assert_as_in_spandrel(path, engine="openvino", device="cpu").engine.name == "openvino"
-    monkeypatch.setattr("srgan.upscaling.openvino_engine.TOLERANCE", -1)
+    monkeypatch.setattr("srgan.engines.openvino_engine.TOLERANCE", -1)
     assert assert_as_in_spandrel(path, engine="openvino", device="cpu").engine.name == "torch"
 
 

@@ -19,7 +19,12 @@ def add_arguments(parser: ArgumentParser) -> None:
     add("--memory", type=float, metavar="MB", help="the network's memory; larger images are tiled")
     add_device(parser)
     add("--engine", default="auto", choices=["auto", "torch", "openvino"])
-    add("--precision", default="auto", choices=["auto", "fp32", "bf16"], help="auto: bf16 on CUDA")
+    add(
+        "--precision",
+        default="auto",
+        choices=["auto", "fp32", "bf16"],
+        help="auto: bf16 for 8-bit pictures, if it is faster",
+    )
 
 
 def run(arguments: Namespace) -> int:

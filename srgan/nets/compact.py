@@ -8,7 +8,7 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
-from srgan.nets.spec import Network, Spec, Tensors
+from srgan.nets.spec import Network, Spec, Tensors, in_fp32
 
 
 @dataclass(frozen=True)
@@ -69,8 +69,10 @@ class CompactNet(Network):
         self.to(memory_format=torch.channels_last)
 
     def forward(self, image: Tensor) -> Tensor:
-        scale = self.spec.upscale
-        correction = self.body(image.contiguous(memory_format=torch.channels_last))
+        scale, (first, *rest) = self.spec.upscale, self.body
+        correction = in_fp32(first, image.contiguous(memory_format=torch.channels_last))
+        for layer in rest:
+            correction = layer(correction)
         return F.pixel_shuffle(correction, scale) + F.interpolate(image, scale_factor=float(scale))
 
     @torch.no_grad()

@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from typing import ClassVar, Self
 
+import torch
 from torch import Tensor, nn
 
 Tensors = dict[str, Tensor]
@@ -96,7 +97,7 @@ class Spec:
 
 
 class Network(nn.Module):
-    """Enlarges (batch, channels, height, width) images in [0, 1], of any size."""
+    """Takes (batch, channels, height, width) images in [0, 1], of any size."""
 
     def __init__(self, spec: Spec) -> None:
         super().__init__()
@@ -114,6 +115,14 @@ class Network(nn.Module):
             elif key in state and len(value) == 3 * other.spec.upscale**2:
                 state[key] = _resampled(value, other.spec.upscale, self.spec.upscale)
         self.load_state_dict(state)
+
+
+def in_fp32(layer: nn.Module, values: Tensor) -> Tensor:
+    """For a layer that reads or writes pixels, even under autocast. bf16 has too few levels."""
+    if values.is_meta:  # It has no autocast.
+        return layer(values)
+    with torch.autocast(values.device.type, enabled=False):
+        return layer(values.float())
 
 
 def _resampled(values: Tensor, old_scale: int, new_scale: int) -> Tensor:

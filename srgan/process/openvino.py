@@ -6,6 +6,7 @@ from functools import cache
 from types import ModuleType
 from typing import Any, Self
 
+import numpy as np
 import torch
 from torch import Tensor
 
@@ -31,10 +32,11 @@ def openvino_core() -> Any:
     return import_openvino().Core()
 
 
-def compile_settings() -> dict[str, Any]:
+def compile_settings(mixed: bool = False) -> dict[str, Any]:
+    """For fp32 throughout or, if `mixed`, for the precisions that the graph itself has."""
     # Left alone, it would compute in bf16 where it can, and pin its threads to cores.
     return {
-        "INFERENCE_PRECISION_HINT": "f32",
+        "INFERENCE_PRECISION_HINT": "dynamic" if mixed else "f32",
         "INFERENCE_NUM_THREADS": torch.get_num_threads(),
         "ENABLE_CPU_PINNING": False,
     }
@@ -48,12 +50,13 @@ class CompiledModel:
         self._request, self._lock = compiled.create_infer_request(), threading.Lock()
 
     @classmethod
-    def of(cls, model: Any) -> Self:
-        return cls(openvino_core().compile_model(model, "CPU", compile_settings()))
+    def of(cls, model: Any, mixed: bool = False) -> Self:
+        return cls(openvino_core().compile_model(model, "CPU", compile_settings(mixed)))
 
     def __call__(self, images: Tensor) -> Tensor:
         with self._lock:
-            return torch.from_numpy(self._request.infer(images.cpu().contiguous().numpy())[0])
+            pixels = np.ascontiguousarray(images.cpu().numpy())
+            return torch.from_numpy(self._request.infer(pixels, share_inputs=True)[0])
 
     def in_batches(self, images: Tensor, size: int | None) -> Tensor:
         """For a graph that takes batches of exactly `size`, if that is given."""

@@ -11,6 +11,7 @@ import torch
 from PIL import Image
 from torch import Tensor
 
+from srgan.engines.engine import Engine, EngineName, Precision
 from srgan.errors import SrganError
 from srgan.media.batching import by_shape
 from srgan.media.images import Picture, from_pil, read_image
@@ -22,7 +23,6 @@ from srgan.upscaling import tiling
 from srgan.upscaling.aligned import AlignedFaces
 from srgan.upscaling.channels import is_colourless, through_network
 from srgan.upscaling.detail import reduction_for, resized
-from srgan.upscaling.engine import Engine, EngineName, Precision
 from srgan.upscaling.memory import Memory
 from srgan.weights.generators import bundled_names, default_model
 from srgan.weights.sharpness import load_with_sharpness
@@ -132,9 +132,11 @@ class Upscaler:
         tiled = height * width > self.tile_pixels
         if self._steps:
             self._steps.accelerate(None)
-        self.engine.accelerate(None if tiled else (1, self.net.spec.channels, height, width))
-        for _ in range(3 if self.device.type == "cuda" else 1):  # CUDA graphs record on the third.
-            self(torch.zeros(1, 3, height, width))
+        shape = None if tiled else (1, self.net.spec.channels, height, width)
+        for kind in (torch.float32, torch.uint8):
+            self.engine.accelerate(shape, is_8_bit=kind == torch.uint8)
+            for _ in range(3 if self.device.type == "cuda" else 1):  # CUDA records on the third.
+                self(torch.zeros(1, 3, height, width, dtype=kind))
 
     @overload
     def __call__(self, image: Tensor) -> Tensor: ...

@@ -6,7 +6,7 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
-from srgan.nets.spec import Network
+from srgan.nets.spec import Network, in_fp32
 from srgan.nets.swinir.block import SwinBlock
 from srgan.nets.swinir.start import start_as_interpolator
 from srgan.nets.swinir.windows import Layout, pad_to_windows, window_layout
@@ -116,7 +116,7 @@ class SwinIR(Network):
         spec = self.spec
         height, width = image.shape[2] * spec.upscale, image.shape[3] * spec.upscale
         centred = (pad_to_windows(image, spec.window_size) - self.mean) * spec.img_range
-        shallow = self.conv_first(centred.contiguous(memory_format=torch.channels_last))
+        shallow = in_fp32(self.conv_first, centred.contiguous(memory_format=torch.channels_last))
         result = self._reconstruct(shallow + self._deep_features(shallow), centred)
         return (result / spec.img_range + self.mean)[:, :, :height, :width]
 
@@ -131,13 +131,13 @@ class SwinIR(Network):
 
     def _reconstruct(self, features: Tensor, centred: Tensor) -> Tensor:
         if self.spec.upsampler == "pixelshuffledirect":
-            return self.upsample(features)
+            return in_fp32(self.upsample, features)
         if not self.spec.upsampler:
-            return centred + self.conv_last(features)
+            return centred + in_fp32(self.conv_last, features)
         features = self.conv_before_upsample(features)
         if self.spec.upsampler == "pixelshuffle":
-            return self.conv_last(self.upsample(features))
+            return in_fp32(self.conv_last, self.upsample(features))
         for number, step in enumerate(upsampling_steps(self.spec.upscale), 1):
             repeated = F.interpolate(features, scale_factor=float(step))
             features = F.leaky_relu(self.get_submodule(f"conv_up{number}")(repeated), 0.2)
-        return self.conv_last(F.leaky_relu(self.conv_hr(features), 0.2))
+        return in_fp32(self.conv_last, F.leaky_relu(self.conv_hr(features), 0.2))

@@ -1,0 +1,1 @@
+"""The runtimes that a network is run by: PyTorch, OpenVINO and CUDA graphs."""
