@@ -3,7 +3,8 @@ import json
 
 import numpy as np
 import pytest
-from helpers import files_in, interpolator, needs_shared, psnr
+import torch
+from helpers import files_in, interpolator, needs_shared, psnr, run_python
 from PIL import Image, ImageFilter
 
 from srgan import Upscaler
@@ -13,6 +14,8 @@ from srgan.faces.alignment import TEMPLATE, aligned_crop
 from srgan.faces.detection import Face, FaceDetector
 from srgan.media.images import Picture, read_rgb
 from srgan.upscaling.photos import enhance_faces
+from srgan.weights.checkpoints import read_checkpoint, unwrap
+from srgan.weights.downloads import RETINAFACE, fetch
 
 
 @pytest.fixture(scope="module")
@@ -155,3 +158,31 @@ def test_persons_come_from_folders_or_names():
     groups = [str(number // 5) for number in range(200)]
     assert len(held_out(groups, 0.1, seed=0)) == 4
     assert held_out(["one"] * 9, 0.5, seed=0) == set()
+
+
+def test_the_detector_finds_what_facexlib_does_in_either_engine(third_party):
+    from facexlib.detection.retinaface import RetinaFace
+
+    theirs, ours = RetinaFace("mobile0.25", device="cpu"), FaceDetector("cpu")
+    theirs.load_state_dict(unwrap(read_checkpoint(fetch(RETINAFACE))))
+    image = portrait_faces()["astronaut"].resize((203, 181))
+    with torch.no_grad():
+        (expected,) = theirs.detect_faces(image, 0.9)
+    for engine in ("torch", "openvino"):
+        (face,) = ours(image)
+        assert ours.engine.name == engine
+        points = np.concatenate([face.box, face.landmarks.ravel()]) + 0.5
+        np.testing.assert_allclose(points, np.delete(expected, 4), atol=0.01)
+        assert face.score == pytest.approx(expected[4], abs=1e-4)
+        ours.engine.expect(10**8)
+
+
+def test_finding_faces_imports_neither_facexlib_s_tools_nor_torchvision(third_party):
+    code = """
+import sys
+from PIL import Image
+from srgan.faces.detection import FaceDetector
+FaceDetector()(Image.new("RGB", (64, 64)))
+print({"facexlib", "torchvision", "numba"} & sys.modules.keys())
+"""
+    assert run_python(code) == "set()"

@@ -11,8 +11,9 @@ import torch
 from PIL import Image
 from torch import Tensor
 
+from srgan.engines.engine import Engine
 from srgan.errors import SrganError, first_line
-from srgan.media.tensors import to_tensor
+from srgan.nets.retinaface import RetinaFace, points_of
 from srgan.process.devices import pick_device
 from srgan.weights.checkpoints import read_checkpoint, unwrap
 from srgan.weights.downloads import RETINAFACE, fetch
@@ -25,6 +26,7 @@ _FINEST_ZOOM, _ZOOM_STEP = 1, 4
 _TILE, _OVERLAP, _LARGEST_IN_TILES = 768, 64, 112
 # A small face scores low for want of pixels, so a doubtful one gets a second look, up close.
 _DOUBTFUL_SCORE, _SMALL, _CLOSE_UP, _MOST_CLOSE_UPS = 0.05, 40, 64, 30
+_MANY_PIXELS = 1_200_000  # More than one photo of a usual size: a faster engine will pay.
 _FLAT = 12  # Levels of 255. Where nothing nearby differs by more, there is no face.
 
 
@@ -67,13 +69,9 @@ def import_opencv() -> Any:
 class FaceDetector:
     def __init__(self, device: str = "auto") -> None:
         import_opencv()
-        from facexlib.detection.retinaface import RetinaFace
-
         self.device = pick_device(device)
-        with torch.random.fork_rng(devices=[]):
-            self.net = RetinaFace("mobile0.25", device=self.device)
-        self.net.load_state_dict(unwrap(read_checkpoint(fetch(RETINAFACE))))
-        self.net.to(memory_format=torch.channels_last)
+        net = RetinaFace(unwrap(read_checkpoint(fetch(RETINAFACE)))).to(self.device)
+        self.engine = Engine(net, self.device, precision="fp32", cold_start_pixels=_MANY_PIXELS)
 
     @torch.no_grad()
     def __call__(self, image: Image.Image) -> list[Face]:
@@ -134,41 +132,22 @@ class FaceDetector:
 
     def _candidates(self, image: Image.Image, zoom: float) -> tuple[Tensor, Tensor]:
         """The likeliest first."""
-        from facexlib.detection.retinaface_utils import decode, decode_landm
-
         width, height = (max(1, round(side * zoom)) for side in image.size)
         resized = image.resize((width, height), Image.Resampling.BILINEAR, reducing_gap=2)
-        bgr = to_tensor(resized).flip(1).to(self.device) * 255 - self.net.mean_tensor
-        boxes, classes, landmarks = (output[0].cpu() for output in self.net(bgr))
-        likely, variance = classes[:, 1] >= _DOUBTFUL_SCORE, self.net.cfg["variance"]
-        anchors = self._anchors(width, height)[likely]
-        points = torch.cat(
-            [
-                decode(boxes[likely], anchors, variance),
-                decode_landm(landmarks[likely], anchors, variance),
-            ],
-            1,
-        )
+        # By NumPy, which leaves the other cores to the engine.
+        planes = np.asarray(resized).transpose(2, 0, 1).astype(np.float32, order="C") / 255
+        rows = self.engine(torch.from_numpy(planes[None]).to(self.device))[0].cpu()
+        likely = (rows[:, 0] >= _DOUBTFUL_SCORE).nonzero()[:, 0]
         stretch = torch.tensor([image.width / width, image.height / height])
-        points, scores = points.view(-1, 7, 2) * stretch - 0.5, classes[likely, 1]
+        points, scores = points_of(rows, likely, width, height) * stretch - 0.5, rows[likely, 0]
         distinct = _distinct(points, scores)
         return points[distinct], scores[distinct]
 
-    def _anchors(self, width: int, height: int) -> Tensor:
-        """Centre and size in pixels. facexlib's loop over them takes longer than the network."""
-        levels = []
-        for step, sizes in zip(self.net.cfg["steps"], self.net.cfg["min_sizes"], strict=True):
-            rows, columns = (torch.arange(0, side, step) + step / 2 for side in (height, width))
-            levels.append(
-                torch.cartesian_prod(rows, columns, torch.tensor(sizes).float())[:, [1, 0, 2, 2]]
-            )
-        return torch.cat(levels)
 
-
-def _distinct(points: Tensor, scores: Tensor) -> Tensor:
-    from torchvision.ops import nms
-
-    return nms(points[:, :2].flatten(1), scores, 0.3)
+def _distinct(points: Tensor, scores: Tensor) -> list[int]:
+    """The likeliest of each group of overlapping boxes, from the likeliest down."""
+    boxes = torch.cat([points[:, 0], points[:, 1] - points[:, 0]], 1)
+    return list(map(int, import_opencv().dnn.NMSBoxes(boxes.tolist(), scores.tolist(), 0, 0.3)))
 
 
 def _sides(points: Tensor) -> Tensor:
