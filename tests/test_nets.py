@@ -10,6 +10,7 @@ from hypothesis import strategies as st
 
 from srgan.nets.compact import CompactSpec
 from srgan.nets.swinir import SwinIRSpec
+from srgan.nets.swinir.products import mix, project
 from srgan.weights.checkpoints import with_derived
 
 CLASSICAL = {"embed_dim": 180, "depths": (6,) * 6, "num_heads": (6,) * 6}
@@ -90,3 +91,16 @@ def test_a_new_network_starts_as_an_interpolator(upsampler, scale, mode):
     torch.testing.assert_close(
         output[inner], F.interpolate(images, scale_factor=scale, mode=mode)[inner]
     )
+
+
+def test_the_cpu_s_own_products_have_pytorch_s_values_and_gradients():
+    torch.manual_seed(0)
+    layer, windows = torch.nn.Linear(6, 10), torch.randn(17, 4, 6, requires_grad=True)
+    attention, values = (torch.randn(3, 2, 4, side, requires_grad=True) for side in (4, 5))
+    for ours, plain, inputs in (
+        (project(layer, windows), layer(windows), (windows, *layer.parameters())),
+        (mix(attention, values), attention @ values, (attention, values)),
+    ):
+        direction = torch.randn_like(plain)
+        gradients = [torch.autograd.grad(each, inputs, direction) for each in (ours, plain)]
+        torch.testing.assert_close((ours, gradients[0]), (plain, gradients[1]))

@@ -6,16 +6,19 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
+from srgan.nets.swinir.products import mix, project
 from srgan.nets.swinir.windows import Move, relative_position_index
 
 # On a CPU, inference works through the windows in runs of this many tokens, which stay in cache.
 RUN_TOKENS = 4096
 
 
-def _project(tokens: Tensor, norm: nn.LayerNorm, linear: nn.Linear, parts: int) -> Sequence[Tensor]:
+def _normed_parts(
+    tokens: Tensor, norm: nn.LayerNorm, linear: nn.Linear, parts: int
+) -> Sequence[Tensor]:
     """`linear(norm(tokens))`, in equal parts along the channels."""
     if not torch.jit.is_tracing():
-        projected = linear(norm(tokens))
+        projected = project(linear, norm(tokens))
         return projected.chunk(parts, -1) if parts > 1 else [projected]
     # A traced graph works on weights only once. So the norm's gain and shift, and the split, move
     # into them, and the tokens are passed over less often.
@@ -55,22 +58,23 @@ class WindowAttention(nn.Module):
         """`windows` is (windows, tokens, width) and `mask` (windows, 1, tokens, tokens)."""
         query, key, value = (
             part.reshape(-1, self.tokens, self.heads, self.head_width)
-            for part in _project(windows, norm, self.qkv, parts=3)
+            for part in _normed_parts(windows, norm, self.qkv, parts=3)
         )
         query, value = query.transpose(1, 2), value.transpose(1, 2)
         if torch.jit.is_tracing() or (windows.device.type == "cpu" and bias.requires_grad):
             # Spelt out, other runtimes fuse it without joining bias and mask for every window.
             # And PyTorch's fused CPU kernel has no gradient for a bias.
-            scores = (query * self.head_width**-0.5) @ key.permute(0, 2, 3, 1) + bias.to(
-                query.dtype
-            )
-            mixed = (scores if mask is None else scores + mask).softmax(-1) @ value
+            scores = (query * self.head_width**-0.5) @ key.permute(0, 2, 3, 1)
+            scores += bias.to(query.dtype)
+            mixed = mix((scores if mask is None else scores.add_(mask)).softmax(-1), value)
         else:
             bias = (bias if mask is None else bias + mask).to(query.dtype)
             needs_padding = query.device.type != "cpu" and self.head_width % 8
             attend = padded_attention if needs_padding else F.scaled_dot_product_attention
             mixed = attend(query, key.transpose(1, 2), value, bias)
-        return self.proj(mixed.transpose(1, 2).reshape(-1, self.tokens, self.proj.in_features))
+        return project(
+            self.proj, mixed.transpose(1, 2).reshape(-1, self.tokens, self.proj.in_features)
+        )
 
 
 class Mlp(nn.Module):
@@ -80,7 +84,7 @@ class Mlp(nn.Module):
         self.fc2 = nn.Linear(hidden, width)
 
     def forward(self, tokens: Tensor, norm: nn.LayerNorm) -> Tensor:
-        return self.fc2(F.gelu(_project(tokens, norm, self.fc1, parts=1)[0]))
+        return project(self.fc2, F.gelu(_normed_parts(tokens, norm, self.fc1, parts=1)[0]))
 
 
 class SwinBlock(nn.Module):
