@@ -9,13 +9,15 @@ from torch import Tensor, nn
 
 
 class FeatureCritic(nn.Module):
-    """Scores each image by its VGG-16 features, which `view` brings to one grid.
+    """Scores each image by its VGG-16 features and its fine detail, which `view` puts on one grid.
 
     A critic of pixels must first learn to see, and in a short run it only finds halos and grain.
-    The features of a trained network already tell texture from blur.
+    The features of a trained network already tell texture from blur. But pooled, they cannot tell
+    texture from a weave that repeats with the input's pixels, and the detail can.
     """
 
-    LAYERS, _CHANNELS, _LENGTH = ("relu1_2", "relu2_2", "relu3_1"), 64 + 128 + 256, 0.3
+    LAYERS, _CHANNELS, _LENGTH = ("relu1_2", "relu2_2", "relu3_1"), 64 + 128 + 256 + 48, 0.3
+    _FAINT = 48 * (2 / 255) ** 2  # Detail of under two levels is not brought to full length.
 
     def __init__(self, num_feat: int = 32) -> None:
         super().__init__()
@@ -28,9 +30,15 @@ class FeatureCritic(nn.Module):
         self.score = _start(self.features)
 
     @classmethod
-    def view(cls, layers: Sequence[Tensor]) -> Tensor:
+    def view(cls, images: Tensor, layers: Sequence[Tensor]) -> Tensor:
         pooled = (F.avg_pool2d(each, step) for each, step in zip(layers, (4, 2, 1), strict=True))
-        return cls._LENGTH * torch.cat([F.normalize(each.float(), eps=1e-6) for each in pooled], 1)
+        parts = [F.normalize(each.float(), eps=1e-6) for each in pooled]
+        detail = images - F.avg_pool2d(F.pad(images, (2, 2, 2, 2), mode="reflect"), 5, 1)
+        rows, columns = parts[0].shape[2:]
+        cells = F.pixel_unshuffle(detail[:, :, : 4 * rows, : 4 * columns], 4)
+        cells = cells * (cells.square().sum(1, keepdim=True) + cls._FAINT).rsqrt()
+        parts.append(cells.contiguous(memory_format=torch.channels_last))
+        return cls._LENGTH * torch.cat(parts, 1)
 
     def forward(self, view: Tensor) -> Tensor:
         return _over_places(self.features(view), self.score)

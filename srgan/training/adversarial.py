@@ -17,7 +17,7 @@ def critic_view(options: Critic, vgg: VggPasses) -> Callable[[Tensor], Tensor]:
     if options.type != "FeatureCritic":
         return lambda images: images
     features = vgg.features(FeatureCritic.LAYERS)
-    return lambda images: FeatureCritic.view(features(images))
+    return lambda images: FeatureCritic.view(images, features(images))
 
 
 def build_critic(options: Critic) -> nn.Module:
