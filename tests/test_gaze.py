@@ -240,3 +240,16 @@ def test_no_webcam_clip_is_enhanced_by_default(raw):
         faces.reset()
         with VideoReader(path) as reader:
             assert {face.is_enhanced for frame in reader for face in faces(frame.pixels)} == {False}
+
+
+def test_a_still_face_takes_two_looks_a_frame_and_a_moved_one_is_found_at_once(sharp, monkeypatch):
+    stream, looks = EyeStream(FaceStream(None)), []
+    look = stream.tracker._look
+    monkeypatch.setattr(stream.tracker, "_look", lambda *given: looks.append(1) or look(*given))
+    frame = np.pad(np.asarray(sharp), ((40, 40), (40, 40), (0, 0)), mode="edge")
+    first, *_, last = (stream(frame)[1].irises for _ in range(6))
+    assert len(looks) <= 3 + 3 + 4 * 2
+    np.testing.assert_allclose(last, first, atol=0.5)
+    for shift in (2, 9, 30):
+        moved = stream(np.roll(frame, shift, axis=1))[1].irises
+        np.testing.assert_allclose(moved - (shift, 0), first, atol=0.7)

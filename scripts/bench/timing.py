@@ -55,10 +55,11 @@ def _timed(call: Callable[[], object]) -> float:
     return time.perf_counter() - began
 
 
-def whole_process(*command: object, cache: Path | None = None) -> Usage:
+def whole_process(*command: object, cache: Path | None = None, code: Path | None = None) -> Usage:
+    """`code` is a checkout, whose package `python -m srgan` then runs."""
     environment = os.environ | ({"XDG_CACHE_HOME": str(cache)} if cache else {})
     watched = [sys.executable, "-c", _WATCHER, *map(str, command)]
-    seconds, peak = subprocess.check_output(watched, env=environment).split()
+    seconds, peak = subprocess.check_output(watched, env=environment, cwd=code).split()
     return Usage(float(seconds), int(peak) / (2**20 if sys.platform == "darwin" else 2**10))
 
 

@@ -26,12 +26,8 @@ def run(scratch: Path, clips: list[Path]) -> None:
             rates.append(f"{len(found) / (time.perf_counter() - began):.0f}")
             assert all(found), f"{clip}: a frame has no face"
         print(f"{label}, frames a second by clip: {' '.join(rates)}")
-    with VideoReader(clips[0]) as reader:
-        frames = [frame.pixels for frame in reader]
-    for count in (100, 2000):
-        with video_writer(path := scratch / f"{count}.mkv", like=None) as write:
-            for number, pixels in zip(range(count), itertools.cycle(frames + frames[::-1])):
-                write(Frame(number, number / 30, pixels))
+    for count in (200, 2000):
+        path = looped(clips[0], count, scratch)
         usage = whole_process(*SRGAN, "eyes", "track", path, "-o", scratch / f"eyes{count}.csv")
         print(
             f"eyes track, {count} frames, whole process:"
@@ -51,3 +47,26 @@ def run(scratch: Path, clips: list[Path]) -> None:
             f"upscale --faces, {count} frames, whole process:"
             f" {usage} ({count / usage.seconds:.0f} a second)"
         )
+
+
+def memory(scratch: Path, clips: list[Path]) -> None:
+    """Each command on video, from seconds of it to minutes."""
+    for clip, count in itertools.product(clips[:1], (200, 20_000)):
+        path = looped(clip, count, scratch)
+        for *command, output in (
+            ("eyes", "track", "eyes.csv"),
+            ("fer", "predict", "expressions.csv"),
+            ("upscale", "--faces", "--model", "face-x2-video", "faces.mkv"),
+        ):
+            usage = whole_process(*SRGAN, *command, path, "-o", scratch / f"{count}{output}")
+            print(f"{' '.join(command)}, {count:,} frames: {usage}", flush=True)
+
+
+def looped(clip: Path, count: int, scratch: Path) -> Path:
+    """The clip forwards and backwards, for this many frames."""
+    with VideoReader(clip) as reader:
+        frames = [frame.pixels for frame in reader]
+    with video_writer(path := scratch / f"{count}.mkv", like=None) as write:
+        for number, pixels in zip(range(count), itertools.cycle(frames + frames[::-1])):
+            write(Frame(number, number / 30, pixels))
+    return path

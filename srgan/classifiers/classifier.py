@@ -99,7 +99,7 @@ class Classifier(nn.Module):
             return torch.as_tensor(getattr(result, "logits", result))
 
         if self.mirror and not self.training:
-            return (once(fitted) + once(fitted.flip(3))) / 2
+            return once(torch.cat([fitted, fitted.flip(3)])).unflatten(0, (2, -1)).mean(0)
         return once(fitted)
 
     def forward(self, images: Tensor) -> Tensor:

@@ -31,7 +31,8 @@ def measure_as_recorded(
             [],
         )
         began, frames = time.perf_counter(), 0
-        for row in footage.rows(observer, None if dots else MOST_FRAMES):
+        # A photo has no steadiness, so it counts only on a dot.
+        for row in footage.rows(observer, None if dots else MOST_FRAMES, with_images=bool(dots)):
             frames += 1
             recordings.add(row)
             if dots and dots.of(row):

@@ -81,8 +81,6 @@ def compare(
     rows, all_trials, notes = [], [], []
     nouns = Nouns("recording", "recordings") if footage.has_video else Nouns()
     if footage.has_video or calibration:
-        if not calibration:  # A photo has no steadiness.
-            footage.inputs = [each for each in inputs if each.kind == "video"]
         rows = measure_as_recorded(upscaler, footage, calibration, tracker)
         all_trials = _as_recorded(rows, upscaler)
     if calibration:

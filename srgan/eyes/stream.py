@@ -10,7 +10,7 @@ from srgan.errors import SrganError
 from srgan.eyes.gaze import GazeNetwork
 from srgan.eyes.geometry import Eyes, EyeTracker
 from srgan.eyes.head import Head, head_of
-from srgan.eyes.landmarks import AMPLE_FACE, LandmarkTracker, eyes_of
+from srgan.eyes.landmarks import AMPLE_FACE, LandmarkTracker, LastView, eyes_of
 from srgan.eyes.visibility import SEEN, Blinks, iris_confidences
 from srgan.media.images import Picture
 from srgan.upscaling.stream import FaceStream, TrackedFace
@@ -48,7 +48,7 @@ class EyeStream:
         """The tracker's answer alone, by track number. None where it gave none for a face."""
         found = {}
         for face in self.faces(frame, self._largest):
-            eyes = self.tracker(_rgb(face), face.face)
+            eyes, _ = self._find(face, _rgb(face))
             found[face.track] = eyes.mapped(face.to_source) if eyes else None
         return found
 
@@ -68,13 +68,10 @@ class EyeStream:
         self, face: TrackedFace, size: tuple[int, ...], time_s: float | None
     ) -> Sample | None:
         image, zoom = _rgb(face), face.to_source[0, 0]
-        eyes = head = None
-        if not isinstance(self.tracker, LandmarkTracker):
-            eyes = self.tracker(image, face.face)
-        elif (mesh := self.tracker.mesh(image, face.face)) is not None:
-            eyes, head = eyes_of(mesh), head_of(zoom * mesh + (*face.to_source[:, 2], 0), *size)
+        eyes, mesh = self._find(face, image)
         if eyes is None:
             return None
+        head = None if mesh is None else head_of(zoom * mesh + (*face.to_source[:, 2], 0), *size)
         confidences = iris_confidences(image, eyes, zoom).tolist()
         blink = eyes.blink  # A picture by itself tells no more.
         if time_s is not None:
@@ -85,6 +82,16 @@ class EyeStream:
         return Sample(
             eyes.mapped(face.to_source), (left, right), blink, head, gaze, face.is_enhanced
         )
+
+    def _find(self, face: TrackedFace, image: np.ndarray) -> tuple[Eyes | None, np.ndarray | None]:
+        """The eyes, and our own tracker's mesh."""
+        if not isinstance(self.tracker, LandmarkTracker):
+            return self.tracker(image, face.face), None
+        last = self.faces.kept_for(face.track, LastView)
+        if not np.array_equal(last.to_source, face.to_source):  # The crop has changed.
+            last.view, last.to_source = None, face.to_source
+        mesh = self.tracker.mesh(image, face.face, last)
+        return None if mesh is None else eyes_of(mesh), mesh
 
     @cached_property
     def _gaze(self) -> GazeNetwork | None:

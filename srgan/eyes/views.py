@@ -19,6 +19,11 @@ class View(NamedTuple):
         x, y = self.side * self.across / max(float(np.linalg.norm(self.across)), 1e-9)
         return np.array([[x, -y], [y, x]]) * (-1 if self.is_mirrored else 1, 1)
 
+    def gap_to(self, other: "View") -> float:
+        """How far a corner is from the other's at most, as a share of the side."""
+        turn_and_zoom = abs(self.axes - other.axes).sum(1) / 2
+        return float((abs(self.centre - other.centre) + turn_and_zoom).max() / self.side)
+
     def of(self, image: np.ndarray, pixels: int) -> np.ndarray:
         cv2 = import_opencv()
         # Sampling a large view sparsely would alias.

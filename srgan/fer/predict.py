@@ -55,10 +55,9 @@ def predict(
     ]
     if len(set(columns)) < len(columns):
         raise SrganError("A class has the name of a column, such as file or status. Rename it.")
-    images = [each for each in footage.inputs if each.kind == "image"]
-    footage.inputs = [each for each in footage.inputs if each.kind == "video"]
+    images = footage.of_kind("image")
     stills = itertools.chain(
-        _in_tables(tables, len(tables) + len(images) + len(footage.inputs) > 1),
+        _in_tables(tables, len(tables) + len(footage.inputs) > 1),
         _in_images(images, FaceCropper() if faces and images else None),
     )
     timelines = Timelines(bridge.labels)
@@ -70,9 +69,8 @@ def predict(
                 footage.counts[row["status"]] += 1
                 write(row)
             if footage.has_video:
-                for row in footage.rows(
-                    ExpressionRows(ExpressionStream(stream(), bridge.classifier))
-                ):
+                observer = ExpressionRows(ExpressionStream(stream(), bridge.classifier))
+                for row in footage.rows(observer, with_images=False):
                     write(row)
                     if files:
                         timelines.add(row)

@@ -17,6 +17,8 @@ def own_the_process() -> None:
     keep_freed_memory()
     # Importing PyTorch makes objects that last until exit; searching them for garbage is wasted.
     gc.set_threshold(200_000)
+    # By default PyTorch's idle threads spin for milliseconds, and hold up those of other runtimes.
+    os.environ.setdefault("GOMP_SPINCOUNT", "10000")
     os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")
     logging.getLogger("imagecodecs").setLevel(logging.ERROR)  # libpng remarks on valid files,
     logging.getLogger("tifffile").setLevel(logging.CRITICAL)  # and we report the invalid ones.

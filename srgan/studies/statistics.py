@@ -6,7 +6,7 @@ from enum import StrEnum
 from typing import NamedTuple
 
 import numpy as np
-from scipy import stats
+import scipy  # Its parts load when they are used, and `eyes track` uses none.
 
 # With fewer, even a clean sweep happens by chance in over 5% of trials, whatever the data are like.
 FEWEST_UNITS = 6
@@ -44,7 +44,7 @@ def difference(
     needed = _needed(count, untied, abs(gain), spread, matters, span)
     if count < FEWEST_UNITS:
         return Difference(gain, math.nan, math.nan, count, Verdict.TOO_FEW, needed)
-    reach = float(stats.t.ppf(1 - 0.025 / rivals, count - 1)) * spread / math.sqrt(count)
+    reach = float(scipy.special.stdtrit(count - 1, 1 - 0.025 / rivals)) * spread / math.sqrt(count)
     if untied < FEWEST_UNITS:
         # Ties say little of the spread: what was not seen in n tries may still happen 3 times in n.
         reach = max(reach, 3 * span / count, abs(gain) * 1.01)

@@ -60,7 +60,7 @@ class Footage:
 
     @property
     def has_video(self) -> bool:
-        return self.camera is not None or any(each.kind == "video" for each in self.inputs)
+        return self.camera is not None or bool(self.of_kind("video"))
 
     def claim_tables(self, *paths: Path | None) -> None:
         tables = [path for path in paths if path]
@@ -79,10 +79,16 @@ class Footage:
             log.warning("Stopped. %s holds the %d rows so far.", table, self.counts.total())
             raise KeyboardInterrupt
 
-    def rows(self, observer: Observer, most_frames: int | None = None) -> Iterator[Row]:
+    def of_kind(self, kind: str) -> list[Input]:
+        return [each for each in self.inputs if each.kind == kind]
+
+    def rows(
+        self, observer: Observer, most_frames: int | None = None, with_images: bool = True
+    ) -> Iterator[Row]:
         """`most_frames` is of each video."""
         if self.camera is None:
-            rows = self._files(observer, most_frames)
+            inputs = self.inputs if with_images else self.of_kind("video")
+            rows = self._files(inputs, observer, most_frames)
         else:
             log.info("Recording camera %d. Ctrl-C ends it and keeps the table.", self.camera)
             rows = self._frames(observer, f"camera {self.camera}", camera_frames(self.camera), None)
@@ -90,9 +96,11 @@ class Footage:
             self.counts[row["status"]] += 1
             yield row
 
-    def _files(self, observer: Observer, most_frames: int | None) -> Iterator[Row]:
-        with progress_bar("Files", len(self.inputs)) as show:
-            for source in itertools.takewhile(lambda _: not self.is_stopped, self.inputs):
+    def _files(
+        self, inputs: list[Input], observer: Observer, most_frames: int | None
+    ) -> Iterator[Row]:
+        with progress_bar("Files", len(inputs)) as show:
+            for source in itertools.takewhile(lambda _: not self.is_stopped, inputs):
                 place, reader = {"file": source.name, "frame": 0}, None
                 try:
                     if source.kind == "image":

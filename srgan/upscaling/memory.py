@@ -5,11 +5,11 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor
 
+from srgan.engines.engine import Engine
 from srgan.faces.motion import flow_to
 from srgan.media.tensors import to_array
 from srgan.nets.recurrent import RecurrentNet
 from srgan.upscaling import tiling
-from srgan.upscaling.engine import Engine
 
 # A cut: this share of the picture differs by this much, even once its motion is allowed for.
 _CUT_SHARE, _CUT_LEVEL, _CUT_CELL = 0.15, 0.08, 6
