@@ -77,8 +77,11 @@ train:
   optim_d: {type: SOAP, lr: 2e-3, betas: [0.5, 0.95]}
   pixel_opt: {type: PSNRLoss}
   # Shares of the gradient at the generator's output. The pixel loss has the rest.
-  perceptual_opt: {layer_weights: {relu1_2: 1, relu2_2: 1, relu3_1: 1}, perceptual_weight: 40%}
-  gan_opt: {start: 0.8, ramp: 0.05, loss_weight: 40%, grid_weight: 10%, lr: 1e-3}
+  perceptual_opt:
+    layer_weights: {relu1_2: 1, relu2_2: 1, relu3_1: 1}
+    perceptual_weight: 25%
+    lpips_weight: 35%
+  gan_opt: {start: 0.8, ramp: 0.05, loss_weight: 28%, grid_weight: 2%, lr: 1e-3}
 
 val:
   val_freq: 5000

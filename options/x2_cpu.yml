@@ -11,8 +11,8 @@ train:
   total_iter: 12000
   optim_g: {lr: 6e-3}
   # Over a few hundred steps, a critic as strong as x2's overshoots, and every score gets worse.
-  perceptual_opt: {perceptual_weight: 50%}
-  gan_opt: {loss_weight: 20%, lr: 3e-4}
+  perceptual_opt: {perceptual_weight: 50%, lpips_weight: 0}
+  gan_opt: {loss_weight: 20%, grid_weight: 10%, lr: 3e-4}
 
 logger:
   print_freq: 200

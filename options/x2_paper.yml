@@ -24,6 +24,6 @@ train:
   optim_d: {type: Adam, lr: 1e-4, betas: [0.5, 0.9]}
   scheduler: {type: MultiStepLR, milestones: [50000, 80000, 90000], gamma: 0.5}  # ours
   pixel_opt: {type: L1Loss}  # ours, like every loss weight
-  perceptual_opt: {layer_weights: {relu1_2: 1, relu2_2: 1}, perceptual_weight: 0.01}
+  perceptual_opt: {layer_weights: {relu1_2: 1, relu2_2: 1}, perceptual_weight: 0.01, lpips_weight: 0}
   # paper: WGAN-GP. ours: when it starts, under the one schedule
   gan_opt: {start: 0.5, ramp: 0.2, loss_weight: 0.001, penalty_weight: 10, grid_weight: 0, lr: null}

@@ -73,7 +73,7 @@ def test_shares_are_those_of_the_gradient_at_the_output():
 )
 def test_weights_that_cannot_hold_are_refused(override, complaint):
     with pytest.raises(SrganError, match=complaint):
-        load_options("x2", ["train:perceptual_opt:perceptual_weight=44%", override])
+        load_options("x2", [override])
 
 
 def test_the_phase_has_its_own_rate_and_its_shares_are_logged(recipe):

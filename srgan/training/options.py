@@ -126,7 +126,7 @@ class PixelOptions(PixelDistance):
 
 class PerceptualOptions(VggFeatures, TypedSection):
     only_for: ClassVar = dict.fromkeys(
-        ("style_weight", *VggFeatures.model_fields), ("PerceptualLoss",)
+        ("style_weight", "lpips_weight", *VggFeatures.model_fields), ("PerceptualLoss",)
     )
 
     type: Literal["PerceptualLoss", "LPIPSLoss"] = "PerceptualLoss"
@@ -135,15 +135,18 @@ class PerceptualOptions(VggFeatures, TypedSection):
     """Its weight, or its [share of the gradient](training.md#weights-as-shares), such as `40%`."""
     style_weight: Weight = 0
     """Weight of the distance between the features' Gram matrices."""
+    lpips_weight: Weight = 0
+    """Weight of LPIPS beside those. Its deeper layers make a step half as long again."""
 
     def as_losses(self, start: float) -> list[Loss]:
         own = self.model_dump(include=set(VggFeatures.model_fields))
+        own = own if self.type == "PerceptualLoss" else {}
         entries: list[dict[str, Any]] = [
-            {"type": self.type, "name": "perceptual", "weight": self.perceptual_weight},
-            {"type": "StyleLoss", "name": "style", "weight": self.style_weight},
+            {"type": self.type, "name": "perceptual", "weight": self.perceptual_weight, **own},
+            {"type": "StyleLoss", "name": "style", "weight": self.style_weight, **own},
+            {"type": "LPIPSLoss", "name": "lpips_loss", "weight": self.lpips_weight},
         ]
-        shared = {"start": start} | (own if self.type == "PerceptualLoss" else {})
-        return [_loss(entry | shared) for entry in entries if entry["weight"]]
+        return [_loss(entry | {"start": start}) for entry in entries if entry["weight"]]
 
 
 class TaskOptions(TaskClassifier):
