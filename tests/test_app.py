@@ -11,11 +11,11 @@ import urllib.request
 from contextlib import contextmanager
 from pathlib import Path
 
-import av
 import numpy as np
 import pytest
 from browser import browser_page, keep
 from clips import frames_of, write_clip
+from live_page import write_camera
 from PIL import Image
 from playwright.sync_api import expect
 
@@ -62,9 +62,7 @@ def address(third_party, tmp_path_factory):
 
 @pytest.fixture(scope="module")
 def browser(tmp_path_factory, face):
-    with av.open(camera := tmp_path_factory.mktemp("camera") / "a.y4m", "w") as container:
-        stream = container.add_stream("rawvideo", 5, width=160, height=160, pix_fmt="yuv420p")
-        container.mux(stream.encode(av.VideoFrame.from_image(face.resize((160, 160)))))
+    camera = write_camera(tmp_path_factory.mktemp("camera") / "a.y4m", [face.resize((160, 160))], 5)
     with browser_page(camera) as page:
         yield page.context
 

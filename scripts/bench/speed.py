@@ -7,6 +7,7 @@ from pathlib import Path
 
 import commands
 import inference
+import live_page
 import other_commands
 import release
 import torch
@@ -24,6 +25,7 @@ PARTS = {
     "scaling": lambda scratch, _: commands.scaling(scratch),
     "video": lambda scratch, given: video.run(scratch, given.clips),
     "memory": lambda scratch, given: video.memory(scratch, given.clips),
+    "page": lambda scratch, _: live_page.run(scratch),
     "expressions": lambda scratch, _: other_commands.expressions(scratch),
     "photos": lambda scratch, _: other_commands.photos(scratch),
     "release": lambda scratch, given: release.run(scratch, given.clips, given.commit),
