@@ -150,6 +150,14 @@ def test_the_bundled_classifier_is_small_accurate_and_helped_by_enhancement(cli,
     assert enhanced > (native + bicubic) / 2
 
 
+def test_a_classifier_of_format_1_gives_what_it_gave():
+    stripes = (0.5 + 0.4 * (torch.arange(48) / 2).sin()).expand(1, 1, 48, 48)
+    found = load_classifier(ROOT / "tests/released/v1").probabilities(
+        torch.cat([stripes, stripes.mT, (stripes + stripes.mT) / 2])
+    )
+    assert found[:, 0].tolist() == pytest.approx([1, 0, 0.04104], abs=1e-3)
+
+
 def test_training_learns_and_compare_leaves_out_training_faces(
     cli, fer_recipe, expressions, tmp_path
 ):

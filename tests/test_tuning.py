@@ -1,5 +1,7 @@
 """Tuning an upscaler for a classifier, and what makes a classifier's probabilities hold."""
 
+import shutil
+
 import pytest
 import torch
 from helpers import metrics
@@ -78,3 +80,20 @@ def test_a_student_learns_with_mixup_and_keeps_its_temperature(fer_recipe):
     torch.testing.assert_close(student.probabilities(faces), expected)
     with pytest.raises(SrganError, match="its classes are not"):
         fer_training.train(fer_options.load_options(fer_recipe, ["train:teacher=fer-small"]))
+
+
+def test_a_classifier_starts_from_another_and_remembers_its_faces(
+    fer_recipe, expressions, tmp_path
+):
+    def trained(*overrides):
+        return fer_training.train(fer_options.load_options(fer_recipe, overrides))
+
+    first = trained("manual_seed=1")
+    shutil.copytree(expressions / "test", tmp_path / "other/train")
+    more = [f"train:start_from={first}", f"datasets:train:dataroot={tmp_path / 'other'}"]
+    before, after = map(load_classifier, (first, trained("name=b", "train:optim:lr=1e-8", *more)))
+    for ours, theirs in zip(after.parameters(), before.parameters(), strict=True):
+        torch.testing.assert_close(ours, theirs, atol=1e-4, rtol=0)
+    assert after.seen > before.seen
+    with pytest.raises(SrganError, match="its network is not this run's"):
+        trained("name=c", "network:type=ResNet", *more)

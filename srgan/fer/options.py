@@ -71,6 +71,8 @@ class Train(Training):
     """Their part in each target. The label has the rest."""
     pretrained: bool = False
     """Start a timm model from its published weights, which are downloaded."""
+    start_from: str | None = None
+    """Or start from a classifier of ours, such as `fer-small`, of the same network and classes."""
 
 
 class Options(RunOptions):

@@ -13,6 +13,7 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor
 
+from srgan.classifiers.classifier import Classifier
 from srgan.classifiers.files import encode_classifier, load_classifier, own_classifier
 from srgan.classifiers.networks import FORMAT_1_NORMALISATION, build_network, normalisation
 from srgan.classifiers.preprocessing import entropy
@@ -103,11 +104,13 @@ class _Classification:
         torch.manual_seed(options.manual_seed)
         pretrained = options.train.pretrained and not state
         self.net = build_network(options.network, len(self.labels), pretrained).to(device)
+        self.seen = {splits.digest(each.load()) for each in real + synthetic + val}
+        if options.train.start_from:
+            self._start_from(options.train.start_from)
         self.average = copy.deepcopy(self.net).eval().requires_grad_(False)
         self.normalisation = normalisation(self.net)
         if state:
             self.normalisation = state.get("normalisation", FORMAT_1_NORMALISATION)
-        self.seen = {splits.digest(each.load()) for each in real + synthetic + val}
         self.classifier = own_classifier(
             self.average, options.network, self.labels, self.normalisation
         )
@@ -118,9 +121,7 @@ class _Classification:
             self.net, options.train.optim, self.training.clip_gradient, compiled
         )
 
-        self.teacher = load_classifier(name).to(device) if (name := options.train.teacher) else None
-        if self.teacher and self.teacher.labels != self.labels:
-            raise SrganError(f"{name}: its classes are not {some_of(self.labels)}. Give another.")
+        self.teacher = self._same_classes(name) if (name := options.train.teacher) else None
         self.temperature = 1.0  # Fitted at each validation.
 
         upscaler = Upscaler.load(options.upscaler, device=str(device)) if options.upscaler else None
@@ -142,6 +143,23 @@ class _Classification:
             "loss.png": ("loss", "gradient_norm"),
             "accuracy.png": ("accuracy", "degraded_accuracy"),
         }
+
+    def _same_classes(self, name: str) -> Classifier:
+        classifier = load_classifier(name).to(self.device)
+        if classifier.labels != self.labels:
+            raise SrganError(f"{name}: its classes are not {some_of(self.labels)}. Give another.")
+        return classifier
+
+    def _start_from(self, name: str) -> None:
+        start = self._same_classes(name)
+        assert isinstance(start.model, torch.nn.Module)  # Only our own files state their labels.
+        try:
+            self.net.load_state_dict(start.model.state_dict())
+        except RuntimeError as error:
+            raise SrganError(
+                f"{name}: its network is not this run's. Set `network` to match it."
+            ) from error
+        self.seen |= start.seen or set()
 
     def _versions(self, examples: list[Example], copies: int) -> tuple[Tensor, Tensor]:
         """The faces, then each degraded copy of them, along a first axis; and their classes."""
