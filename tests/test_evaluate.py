@@ -108,10 +108,9 @@ def mean_gain(upscaler, baseline, faces, condition):
     return np.mean(gains)
 
 
-@pytest.mark.parametrize("name", ["face-x2", "face-x2-fast", "face-x2-gan", "face-x4", "face-x8"])
+@pytest.mark.parametrize("name", [name for name in bundled_names() if "video" not in name])
 def test_bundled_models_are_small_and_beat_the_classical_baseline(name):
     path = BUNDLED / f"{name}.safetensors"
-    assert name in bundled_names()
     assert path.stat().st_size <= 4 * 2**20
     assert not re.search(r'"[/~]', read_notes(path)["recipe"])
     upscaler = Upscaler.load(name)

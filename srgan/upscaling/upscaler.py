@@ -31,7 +31,7 @@ MAX_OUTPUT_PIXELS = 2 * 10**9
 CPU_MEMORY_MB = 800
 CPU_BATCH_PIXELS = 10_000  # More images at once than this would only spill out of the cache.
 # A picture that has been reduced has further to go than a model for x2 takes it.
-_FOR_REDUCED = {"face-x2": "face-x4"}
+_FOR_REDUCED = {"face-x2": "face-x4", "face-x2-gan": "face-x4-gan"}
 
 
 class Upscaler:
@@ -206,9 +206,9 @@ class Upscaler:
 
     @cached_property
     def _for_reduced(self) -> "Upscaler":
-        if self.name not in _FOR_REDUCED or self.sharpness:
+        if self.name not in _FOR_REDUCED:
             return self
-        return Upscaler.load(_FOR_REDUCED[self.name], **self._settings)
+        return Upscaler.load(_FOR_REDUCED[self.name], sharpness=self.sharpness, **self._settings)
 
     @cached_property
     def _aligned(self) -> AlignedFaces:
