@@ -70,7 +70,8 @@ def test_a_student_learns_with_mixup_and_keeps_its_temperature(fer_recipe):
     teacher = fer_training.train(fer_options.load_options(fer_recipe))
     more = [
         "name=student",
-        f"train:teacher={teacher}",
+        f"train:teachers=[{teacher}, {teacher}]",
+        "network:width=8",
         "augmentation={mixup: 0.4, faceless_share: 0.5}",
     ]
     student = load_classifier(fer_training.train(fer_options.load_options(fer_recipe, more)))
@@ -79,7 +80,7 @@ def test_a_student_learns_with_mixup_and_keeps_its_temperature(fer_recipe):
     expected = (student(faces) / student.temperature).softmax(1)
     torch.testing.assert_close(student.probabilities(faces), expected)
     with pytest.raises(SrganError, match="its classes are not"):
-        fer_training.train(fer_options.load_options(fer_recipe, ["train:teacher=fer-small"]))
+        fer_training.train(fer_options.load_options(fer_recipe, ["train:teachers=[fer-small]"]))
 
 
 def test_a_classifier_starts_from_another_and_remembers_its_faces(

@@ -26,6 +26,7 @@ def run(device: torch.device, scratch: Path) -> None:
         "train:optim_g:type=Adam",
         "train:perceptual_opt=null",
         "train:gan_opt=null",
+        "train:compile=false",
     ]
     pairs = Feed(load_options("x2", same), device).pairs(0)
     batch = list(itertools.islice(pairs, 8))[-1][0]  # By now every face is decoded.
@@ -47,6 +48,7 @@ def run(device: torch.device, scratch: Path) -> None:
 
     rivals = {"ours": ours(), "ours in fp32": ours("train:precision=fp32"), "basicsr": theirs()}
     if device.type == "cuda":
+        rivals["ours compiled"] = ours("train:compile=true")
         rivals["basicsr compiled"] = theirs(compiled=True)
     times = interleaved(rivals, 15)
     for name, time in times.items():

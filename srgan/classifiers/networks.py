@@ -24,6 +24,7 @@ class ClassifierSpec:
 
     type: str = "SmallResNet"
     size: int = 48
+    width: int = 32  # The channels of a SmallResNet's first layer.
     colour: bool = False
     preprocessing: tuple[Step, ...] = ()
     mirror: bool = True  # At prediction, average with the scores of the mirror image.
@@ -31,6 +32,8 @@ class ClassifierSpec:
     def __post_init__(self) -> None:
         if not (least := _SMALLEST_SIZE.get(self.type, 32)) <= self.size <= 1024:
             raise ValueError(f"size must be from {least} to 1024 for {self.type}")
+        if not 1 <= self.width <= 128:
+            raise ValueError("width must be from 1 to 128")
 
     @property
     def channels(self) -> int:
@@ -43,7 +46,7 @@ def build_network(spec: ClassifierSpec, classes: int, pretrained: bool = False) 
         raise SrganError(f"{spec.type} has no pretrained weights. Name a timm model.")
     match spec.type:
         case "SmallResNet":
-            return small_resnet(spec.channels, classes)
+            return small_resnet(spec.channels, spec.width, classes)
         case "SegVGG19" | "VGG19":
             return vgg19(classes, masked_stages=(1, 2, 3, 5) if spec.type == "SegVGG19" else ())
         case "AlexNet":
@@ -118,14 +121,16 @@ class _Masked(nn.Sequential):
         return features * (1 + super().forward(features))
 
 
-def small_resnet(channels: int, classes: int) -> nn.Module:
-    """Three million parameters, sized so that a CPU trains it on 48 px faces within an hour."""
+def small_resnet(channels: int, width: int, classes: int) -> nn.Module:
+    """At width 32, three million parameters, which a CPU trains on 48 px faces within an hour."""
+    first, second, third, last = (width * factor for factor in (1, 2, 4, 8))
     return nn.Sequential(
-        *(_layer(channels, 32, pool=True), _layer(32, 64), _layer(64, 64, pool=True)),
-        *(_layer(64, 128), _Residual(128), nn.MaxPool2d(2)),
-        *(_layer(128, 256), _Residual(256), nn.MaxPool2d(2)),
-        _Residual(256),
-        *_head(256, classes),
+        *(_layer(channels, first, pool=True), _layer(first, second)),
+        _layer(second, second, pool=True),
+        *(_layer(second, third), _Residual(third), nn.MaxPool2d(2)),
+        *(_layer(third, last), _Residual(last), nn.MaxPool2d(2)),
+        _Residual(last),
+        *_head(last, classes),
     )
 
 

@@ -65,8 +65,9 @@ class Train(Training):
     optim: Optimiser = Optimiser()
     label_smoothing: Beta = 0
     """Of the cross-entropy."""
-    teacher: str | None = None
-    """A classifier of ours with the same classes, whose probabilities are learnt from too."""
+    teachers: tuple[str, ...] = ()
+    """Classifiers of ours with the same classes. What they say of each face, without its damage,
+    is learnt from too."""
     teacher_share: Share = 0.7
     """Their part in each target. The label has the rest."""
     pretrained: bool = False
@@ -76,7 +77,10 @@ class Train(Training):
 
 
 class Options(RunOptions):
-    fixed: ClassVar = ("network:type", "network:size", "network:colour", "train:optim:type")
+    fixed: ClassVar = (
+        *(f"network:{key}" for key in ("type", "size", "width", "colour")),
+        "train:optim:type",
+    )
 
     upscaler: str | None = None
     """A bundled model or a weights file that every face goes through. Its outputs are cached."""

@@ -121,7 +121,8 @@ class _Classification:
             self.net, options.train.optim, self.training.clip_gradient, compiled
         )
 
-        self.teacher = self._same_classes(name) if (name := options.train.teacher) else None
+        self.teachers = list(map(self._same_classes, options.train.teachers))
+        self.seen.update(*(teacher.seen or () for teacher in self.teachers))
         self.temperature = 1.0  # Fitted at each validation.
 
         upscaler = Upscaler.load(options.upscaler, device=str(device)) if options.upscaler else None
@@ -175,8 +176,10 @@ class _Classification:
         chosen = self.pool[[nth_shuffled(place, len(self.pool), seed) for place in places]]
         is_degraded = rng.random(len(chosen)) < options.datasets.train.degraded_share
         versions = is_degraded * rng.integers(1, max(2, len(self.faces)), len(chosen))
-        faces = to_unit(send(self.faces[versions, chosen], self.device))
-        faces = augment(faces, options.augmentation, rng)
+        faces = self.faces[versions, chosen]
+        if self.teachers:  # Their undamaged view rides along as more channels, to be changed alike.
+            faces = torch.cat([faces, self.faces[0, chosen]], 1)
+        faces = augment(to_unit(send(faces, self.device)), options.augmentation, rng)
         faces, targets = self._with_targets(faces, send(self.targets[chosen], self.device), rng)
         batch = self.classifier.normalised(faces), targets
         parts = list(zip(*(side.chunk(self.training.accumulate) for side in batch), strict=True))
@@ -204,10 +207,11 @@ class _Classification:
             shares = torch.minimum(drawn, 1 - drawn)
             faces = faces.lerp(faces.roll(1, 0), shares.view(-1, 1, 1, 1))
             targets = targets.lerp(targets.roll(1, 0), shares.view(-1, 1))
-        if self.teacher:
+        if self.teachers:
+            faces, undamaged = faces.chunk(2, 1)
             with self._autocast():
-                taught = self.teacher.probabilities(faces)
-            targets = targets.lerp(taught, self.options.train.teacher_share)
+                taught = torch.stack([each.probabilities(undamaged) for each in self.teachers])
+            targets = targets.lerp(taught.mean(0), self.options.train.teacher_share)
         if options.faceless_share and (count := rng.binomial(len(faces), options.faceless_share)):
             faces[:count], targets[:count] = faceless(faces[:count], rng), 1 / len(self.labels)
         return faces, targets
