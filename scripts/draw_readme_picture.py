@@ -1,5 +1,6 @@
 """Draw docs/before_after.png from the demo portraits, which no bundled model was trained on."""
 
+import argparse
 from pathlib import Path
 
 from PIL import Image
@@ -12,15 +13,20 @@ from srgan.degradation.pipeline import degrade
 from srgan.media.sheets import contact_sheet
 from srgan.media.tensors import to_array, to_tensor
 
-SHOWN = {"astronaut": ("soft", "dim"), "hopper": ("call", "noisy")}
+SHOWN = (("astronaut", "soft"), ("hopper", "dim"), ("astronaut", "call"))
+OURS = ("face-x2", "face-x2-gan")
 
 if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("real_esrgan", help="the weights of realesr-general-x4v3")
+    upscalers = [Upscaler.load(model) for model in (parser.parse_args().real_esrgan, *OURS)]
     rows = []
-    for name, face in portrait_faces().items():
-        rows.append([face])
-        for condition in SHOWN[name]:
-            degraded, _ = degrade(to_tensor(face), 2, CONDITIONS[condition], rng_for(name))
-            small = Image.fromarray(to_array(degraded))
-            rows[-1] += [small.resize(face.size), Upscaler.load("face-x2")(small)]
-    sheet = contact_sheet(rows, ["original", *["damaged, bicubic", "face-x2"] * 2], cell=192)
+    for name, condition in SHOWN:
+        face = portrait_faces()[name]
+        degraded, _ = degrade(to_tensor(face), 2, CONDITIONS[condition], rng_for(name))
+        small = Image.fromarray(to_array(degraded))
+        # For x2, Real-ESRGAN itself enlarges by four and reduces by Lanczos.
+        results = [each(small).resize(face.size, Image.Resampling.LANCZOS) for each in upscalers]
+        rows.append([small.resize(face.size), *results, face])
+    sheet = contact_sheet(rows, ["damaged, bicubic", "Real-ESRGAN", *OURS, "original"], cell=192)
     sheet.save(Path(__file__).parents[1] / "docs" / "before_after.png", optimize=True)

@@ -58,3 +58,9 @@ def test_a_soft_face_comes_back_at_the_size_and_in_the_mode_asked_for(face, mode
 def test_a_thin_sharp_border_does_not_hide_that_a_face_is_soft(face):
     soft = face.resize((48, 48)).resize((512, 512))
     assert reduction_for(to_tensor(soft.rotate(2, Image.Resampling.BICUBIC))[0]) >= 6
+
+
+def test_a_soft_face_keeps_the_sharpness_that_was_asked_for(face):
+    soft = face.resize((48, 48)).resize((384, 384))
+    faithful, sharp = (Upscaler.load("face-x2", sharpness=level)(soft) for level in (0, 1))
+    assert sharp == Upscaler.load("face-x2-gan")(soft) != faithful
