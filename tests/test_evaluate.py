@@ -108,11 +108,16 @@ def mean_gain(upscaler, baseline, faces, condition):
     return np.mean(gains)
 
 
-@pytest.mark.parametrize("name", [name for name in bundled_names() if "video" not in name])
-def test_bundled_models_are_small_and_beat_the_classical_baseline(name):
+@pytest.mark.parametrize("name", bundled_names())
+def test_bundled_models_are_small_and_name_no_path(name):
     path = BUNDLED / f"{name}.safetensors"
     assert path.stat().st_size <= 4 * 2**20
     assert not re.search(r'"[/~]', read_notes(path)["recipe"])
+
+
+# Those two are judged by their own work: on clips, and by a classifier's accuracy.
+@pytest.mark.parametrize("name", sorted({*bundled_names()} - {"face-x2-video", "face-x2-fer"}))
+def test_bundled_models_beat_the_classical_baseline(name):
     upscaler = Upscaler.load(name)
     faces = [Image.open(path) for path in sorted((needs_shared() / "faces/val").iterdir())[::8]]
     for condition in judge().CONDITIONS:

@@ -140,7 +140,7 @@ def test_faces_in_photos_are_found_and_classified(third_party, cli, face, tmp_pa
 def test_the_bundled_classifier_is_small_accurate_and_helped_by_enhancement(cli, fer2013, tmp_path):
     assert (ROOT / "srgan/classifiers/fer-small.safetensors").stat().st_size <= 10**7
     status, said = cli("fer", "compare", fer2013, "-o", tmp_path, "--condition", "noisy")
-    assert (status, "Use face-x2: face-x2 is better than classical" in said) == (0, True)
+    assert (status, "Use face-x2-fer: face-x2-fer is better than" in said) == (0, True)
     rows = rows_of(tmp_path / "scores.csv")
     native, bicubic, enhanced = (
         np.mean([int(row["correct"]) for row in rows if row["method"] == method])
@@ -148,6 +148,18 @@ def test_the_bundled_classifier_is_small_accurate_and_helped_by_enhancement(cli,
     )
     assert native > 0.65  # A sixth of the faces leaves two points of standard error.
     assert enhanced > (native + bicubic) / 2
+
+
+def test_the_tuned_upscaler_is_the_default_before_the_bundled_classifier_alone():
+    assert Bridge().upscaler.name == "face-x2-fer"
+    assert Bridge().enhanced(torch.rand(2, 3, 24, 24)).shape == (2, 1, 48, 48)
+    assert Bridge(classifier=ROOT / "tests/released/v1").upscaler.name == "face-x2"
+
+
+def test_the_bundled_classifier_is_unsure_of_a_picture_with_no_face():
+    noise = torch.rand(8, 1, 48, 48, generator=torch.Generator().manual_seed(0))
+    ramp = torch.linspace(0.2, 0.8, 48).expand(1, 1, 48, 48)
+    assert Bridge().probabilities(torch.cat([noise, ramp, ramp.mT])).max() < 0.5
 
 
 def test_a_classifier_of_format_1_gives_what_it_gave():

@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 from PIL import Image
 
-from srgan import EyeStream, FaceStream, Upscaler
+from srgan import ExpressionStream, EyeStream, FaceStream, Upscaler
 from srgan.data.seeding import rng_for
 from srgan.degradation.conditions import CONDITIONS
 from srgan.degradation.pipeline import degrade_clip
@@ -78,6 +78,23 @@ def stills(video: Upscaler, faces: list[np.ndarray], detector: FaceDetector) -> 
         print(f"{condition}: in the same frame, {iris:.0%} of an iris's jump, {lid:.0%} of a lid's")
 
 
+def labels(video: Upscaler, faces: list[np.ndarray], detector: FaceDetector) -> None:
+    """As `fer predict` gives them for a still face, with `--model none` and by default."""
+    streams = [
+        ExpressionStream(FaceStream(each, detector, only_noisy=True)) for each in (None, video)
+    ]
+    for condition in ("noisy", "dim"):
+        clips = (damaged(face[None].repeat(STILL_FRAMES, 0), condition) for face in faces)
+        before, after = np.sum([[flips(each, clip) for each in streams] for clip in clips], 0)
+        print(f"{condition}: the label changes {after} times, against {before} raw")
+
+
+def flips(stream: ExpressionStream, frames: np.ndarray) -> int:
+    stream.faces.reset()
+    found = [each.label for frame in frames if (each := stream(frame).get(1))]
+    return sum(earlier != later for earlier, later in itertools.pairwise(found))
+
+
 def jitter(stream: EyeStream, frames: np.ndarray) -> float:
     stream.faces.reset()
     irises = [eyes.irises for frame in frames if (eyes := stream(frame).get(1))]
@@ -110,7 +127,9 @@ def main(clips: list[Path], faces: list[Path], model: str, single: str) -> None:
         gains(video, fast, found)
         drift(video, min(found, key=np.size))
     if faces:
-        stills(video, [np.asarray(read_rgb(path)) for path in faces], detector)
+        sharp = [np.asarray(read_rgb(path)) for path in faces]
+        labels(video, sharp, detector)
+        stills(video, sharp, detector)
 
 
 if __name__ == "__main__":

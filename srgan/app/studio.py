@@ -31,7 +31,7 @@ from srgan.upscaling.stream import FaceStream
 from srgan.upscaling.upscaler import Upscaler
 from srgan.upscaling.videos import upscale_video
 from srgan.weights.generators import bundled_names
-from srgan.weights.sharpness import SHARP_SUFFIX, ends_of
+from srgan.weights.sharpness import ends_of
 
 MAX_OUTPUT_PIXELS, MAX_FRAMES, MAX_FRAME_OUTPUT_PIXELS = 100_000_000, 600, 3840 * 2160
 WHOLE_UP_TO_PIXELS = 1_000_000  # In a larger photo the model takes the faces alone,
@@ -79,8 +79,7 @@ class Studio:
 
     def __init__(self, scratch: Path, files: Sequence[str] = ()) -> None:
         self.scratch = scratch
-        # The page reaches the adversarial ones by its slider.
-        bundled = [name for name in bundled_names() if not name.endswith(SHARP_SUFFIX)]
+        bundled = list(_DESCRIPTIONS)  # The page reaches the adversarial ones by its slider.
         names = [*short_names(files, bundled_names()), *bundled]
         models = zip(names, (*files, *bundled), strict=True)
         self.upscalers = {name: Upscaler.load(model) for name, model in models}

@@ -10,7 +10,6 @@ from srgan.cli import common, synth, train
 if TYPE_CHECKING:
     from srgan.fer.bridge import Bridge
 
-_MODEL = "face-x2"
 _SETTINGS = ("labels", "size", "channels", "mean", "std")
 
 
@@ -47,7 +46,8 @@ def add_arguments(parser: ArgumentParser) -> None:
 def _add_bridge_arguments(parser: ArgumentParser) -> None:
     add = parser.add_argument
     add("--faces", action="store_true", help="the images are photos: find the faces in them")
-    defaults = f"{_MODEL}; in video, {common.VIDEO_MODEL} on noisy faces"
+    in_video = f"in video, {common.VIDEO_MODEL} on noisy faces"
+    defaults = f"face-x2-fer for the bundled classifier, else face-x2; {in_video}"
     add("--model", help=f"{common.MODELS}; or none (default: {defaults})")
     add(
         "--classifier",
@@ -65,11 +65,12 @@ def _add_bridge_arguments(parser: ArgumentParser) -> None:
 
 def _bridge(arguments: Namespace) -> "Bridge":
     from srgan.errors import SrganError
-    from srgan.fer.bridge import Bridge
+    from srgan.fer.bridge import Bridge, default_model_for
     from srgan.process.devices import pick_device
 
     settings = {key: value for key in _SETTINGS if (value := getattr(arguments, key)) is not None}
-    upscaler = common.load_upscaler(arguments.model or _MODEL, device=arguments.device)
+    model = arguments.model or default_model_for(arguments.classifier)
+    upscaler = common.load_upscaler(model, device=arguments.device)
     bridge = Bridge(upscaler, arguments.classifier, **settings)
     if not bridge.labels:
         raise SrganError(f"{arguments.classifier}: give its --labels, in the order of its outputs.")

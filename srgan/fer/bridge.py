@@ -8,13 +8,20 @@ from torch import Tensor, nn
 
 from srgan.classifiers.classifier import Classifier
 from srgan.classifiers.files import DEFAULT_CLASSIFIER, load_classifier
+from srgan.media.tensors import check_range, to_grey, to_unit
 from srgan.upscaling.upscaler import Upscaler
 
 DEFAULT_MODEL = "face-x2"
+TUNED_MODEL = "face-x2-fer"  # For the bundled classifier. It would mislead another.
+AUTO = "auto"
 # Reducing a face this many times the classifier's size removes its noise at no cost.
 AMPLE = 4
 
 Model = Upscaler | str | Path
+
+
+def default_model_for(classifier: object) -> str:
+    return TUNED_MODEL if classifier == DEFAULT_CLASSIFIER else DEFAULT_MODEL
 
 
 def as_upscaler(model: Model, device: str = "auto") -> Upscaler:
@@ -42,11 +49,13 @@ class Bridge(nn.Module):
 
     def __init__(
         self,
-        upscaler: Model | None = DEFAULT_MODEL,
+        upscaler: Model | None = AUTO,
         classifier: Classifier | Callable[[Tensor], Any] | str | Path = DEFAULT_CLASSIFIER,
         **settings: Any,
     ) -> None:
         super().__init__()
+        if upscaler == AUTO:
+            upscaler = default_model_for(classifier)
         if isinstance(classifier, str | Path):
             classifier = load_classifier(classifier, **settings)
         elif not isinstance(classifier, Classifier):
@@ -63,6 +72,9 @@ class Bridge(nn.Module):
         size = self.classifier.size
         if self.upscaler is None or (size and min(images.shape[-2:]) >= AMPLE * max(size)):
             return images
+        if self.upscaler.name == TUNED_MODEL and images.shape[1] == 3:
+            check_range(images)
+            images = to_grey(to_unit(images))  # It was tuned on grey faces alone.
         return self.upscaler(images)
 
     def forward(self, images: Tensor) -> Tensor:
