@@ -66,7 +66,9 @@ def stills(video: Upscaler, faces: list[np.ndarray], detector: FaceDetector) -> 
     for condition in ("noisy", "dim"):
         jitters, arrivals = [], []
         for face in faces:
-            irises = raw.still(face)[1].irises
+            if not (eyes := raw.still(face).get(1)):
+                continue
+            irises = eyes.irises
             frames = damaged(face[None].repeat(STILL_FRAMES, 0), condition)
             percent = 200 / np.linalg.norm(irises[0] - irises[1])
             jitters.append([percent * jitter(stream, frames) for stream in (raw, enhanced)])
