@@ -38,8 +38,8 @@ def test_the_recipes_critic_makes_faces_look_more_like_photos(tmp_path, vgg, res
         f"datasets:train={{dataroot_gt: '{tmp_path}/faces', gt_size: 48, batch_size_per_gpu: 3}}",
         "datasets:val=null",
         f"path={{experiments_root: '{tmp_path}', pretrain_network_g: face-x2-fast}}",
-        "train={total_iter: 130, warmup_iter: 5, perceptual_opt: null, gan_opt: {start: 0}}",
-        "train:gan_opt:lr=3e-3",
+        "train={total_iter: 260, warmup_iter: 5, perceptual_opt: null, pixel_opt: {type: L1Loss}}",
+        "train:gan_opt={start: 0, loss_weight: 45%}",
         "logger:use_tb_logger=false",
     ]
     with_critic, without = (

@@ -195,6 +195,6 @@ def test_bf16_serves_8_bit_pictures_alone_and_costs_them_nothing(name):
 def test_weights_that_show_bf16_s_rounding_stay_in_fp32():
     net = CompactSpec(num_conv=1).build().requires_grad_(False)
     net.body[-1].weight.mul_(50)
-    picture = np.random.default_rng(0).integers(256, size=(16, 16, 3), dtype=np.uint8)
+    picture = np.random.default_rng(0).integers(256, size=(32, 32, 3), dtype=np.uint8)
     auto, exact = (Upscaler(net, "cpu", "torch", precision) for precision in ("auto", "fp32"))
     assert np.array_equal(auto(picture), exact(picture))

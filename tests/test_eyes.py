@@ -52,6 +52,8 @@ def test_quarter_pixel_steps_of_an_iris_survive_enhancement(raw, sharp):
 
 def test_a_face_far_larger_than_the_network_s_view_is_not_enhanced(raw, enhanced, sharp):
     huge = np.asarray(Image.fromarray(sharp).resize((1500, 1500)))
+    for stream in (raw, enhanced):  # Now both detectors are on OpenVINO, and round alike.
+        stream.still(huge)
     assert np.array_equal(raw.still(huge)[1].irises, enhanced.still(huge)[1].irises)
 
 

@@ -52,7 +52,7 @@ def test_two_ranks_match_one_and_a_killed_job_resumes(cli, recipe, vgg):
     runs, train = recipe.parent / "runs", ["train", "-opt", recipe, "--launcher", "pytorch"]
     size = "datasets:train:batch_size_per_gpu="
     assert cli(*train, *EXACT, "name=one", f"{size}4")[0] == 0
-    assert cli(*train, *EXACT, "name=parts", f"{size}2", "train:accumulate=2")[0] == 0
+    assert cli(*train, *EXACT, "name=parts", f"{size}1", "train:accumulate=4")[0] == 0
     assert cli(*train, *EXACT, "name=smaller", f"{size}2")[0] == 0
     (script := recipe.with_name("killed.py")).write_text(KILLED)
     two = [*EXACT, f"{size}1", "train:accumulate=2"]

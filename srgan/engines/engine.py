@@ -29,6 +29,8 @@ _MOST_SPECIALISED, _LARGEST_SPECIALISED_ON_CPU = 4, 3 * 160 * 160
 
 # In levels of 255, on a probe of strong colours. Within it, bf16 costs faces under 0.02 dB.
 _UNSEEN_ERROR = 0.3
+# Tiny pictures have little time to gain, and OpenVINO gets a lone pixel wrong in bf16.
+_LEAST_PIXELS_IN_BF16 = 32 * 32
 
 log = logging.getLogger(__name__)
 
@@ -98,6 +100,7 @@ class Engine:
 
     def __call__(self, images: Tensor, is_8_bit: bool = False) -> Tensor:
         """Unless asked for, bf16 serves only 8-bit output: it has no more levels than that."""
+        is_8_bit = is_8_bit and images[0, 0].numel() >= _LEAST_PIXELS_IN_BF16
         runtime = self._runtime_for(images, is_8_bit)
         # Until OpenVINO starts, the job is too small to repay checking and preparing bf16.
         is_small_job = runtime is self.net and self._uses_openvino and not self._always_bf16
