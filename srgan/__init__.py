@@ -12,7 +12,7 @@ if TYPE_CHECKING:
     from srgan.upscaling.stream import FaceStream
     from srgan.upscaling.upscaler import Upscaler
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 __all__ = [
     "Bridge",
     "Enhance",
