@@ -14,6 +14,7 @@ import torch
 from PIL import Image
 
 from srgan.data.portraits import portrait_faces
+from srgan.process.files import cache_folder
 
 SRGAN = [sys.executable, "-m", "srgan"]
 # A child's peak memory starts from its parent's, so a small process stands between them.
@@ -57,7 +58,9 @@ def _timed(call: Callable[[], object]) -> float:
 
 def whole_process(*command: object, cache: Path | None = None, code: Path | None = None) -> Usage:
     """`code` is a checkout, whose package `python -m srgan` then runs."""
-    environment = os.environ | ({"XDG_CACHE_HOME": str(cache)} if cache else {})
+    # With another cache, the downloads stay where they are.
+    environment = {"SRGAN_MODELS": str(cache_folder() / "models")} | os.environ
+    environment |= {"XDG_CACHE_HOME": str(cache)} if cache else {}
     watched = [sys.executable, "-c", _WATCHER, *map(str, command)]
     seconds, peak = subprocess.check_output(watched, env=environment, cwd=code).split()
     return Usage(float(seconds), int(peak) / (2**20 if sys.platform == "darwin" else 2**10))
