@@ -26,40 +26,25 @@ def run(scratch: Path, clips: list[Path]) -> None:
             rates.append(f"{len(found) / (time.perf_counter() - began):.0f}")
             assert all(found), f"{clip}: a frame has no face"
         print(f"{label}, frames a second by clip: {' '.join(rates)}")
-    for count in (200, 2000):
-        path = looped(clips[0], count, scratch)
-        usage = whole_process(*SRGAN, "eyes", "track", path, "-o", scratch / f"eyes{count}.csv")
-        print(
-            f"eyes track, {count} frames, whole process:"
-            f" {usage} ({count / usage.seconds:.0f} a second)"
-        )
-        usage = whole_process(
-            *SRGAN,
-            "upscale",
-            path,
-            "-o",
-            scratch / f"out{count}.mkv",
-            "--faces",
-            "--model",
-            "face-x2-video",
-        )
-        print(
-            f"upscale --faces, {count} frames, whole process:"
-            f" {usage} ({count / usage.seconds:.0f} a second)"
-        )
+    _whole_commands(scratch, clips[0], 1000)
 
 
 def memory(scratch: Path, clips: list[Path]) -> None:
     """Each command on video, from seconds of it to minutes."""
     for clip, count in itertools.product(clips[:1], (200, 20_000)):
-        path = looped(clip, count, scratch)
-        for *command, output in (
-            ("eyes", "track", "eyes.csv"),
-            ("fer", "predict", "expressions.csv"),
-            ("upscale", "--faces", "--model", "face-x2-video", "faces.mkv"),
-        ):
-            usage = whole_process(*SRGAN, *command, path, "-o", scratch / f"{count}{output}")
-            print(f"{' '.join(command)}, {count:,} frames: {usage}", flush=True)
+        _whole_commands(scratch, clip, count)
+
+
+def _whole_commands(scratch: Path, clip: Path, count: int) -> None:
+    path = looped(clip, count, scratch)
+    for *command, output in (
+        ("eyes", "track", "eyes.csv"),
+        ("fer", "predict", "expressions.csv"),
+        ("upscale", "--faces", "--model", "face-x2-video", "faces.mkv"),
+    ):
+        usage = whole_process(*SRGAN, *command, path, "-o", scratch / f"{count}{output}")
+        rate = count / usage.seconds
+        print(f"{' '.join(command)}, {count:,} frames: {usage} ({rate:.0f} a second)", flush=True)
 
 
 def looped(clip: Path, count: int, scratch: Path) -> Path:
