@@ -71,7 +71,9 @@ def stills(video: Upscaler, faces: list[np.ndarray], detector: FaceDetector) -> 
             irises = eyes.irises
             frames = damaged(face[None].repeat(STILL_FRAMES, 0), condition)
             percent = 200 / np.linalg.norm(irises[0] - irises[1])
-            jitters.append([percent * jitter(stream, frames) for stream in (raw, enhanced)])
+            both = [percent * jitter(stream, frames) for stream in (raw, enhanced)]
+            if np.isfinite(both).all():  # Else one of them lost the face.
+                jitters.append(both)
             arrivals.append(
                 [arrival(video, face, each, condition) for each in changes(face, irises)]
             )
@@ -100,6 +102,8 @@ def flips(stream: ExpressionStream, frames: np.ndarray) -> int:
 def jitter(stream: EyeStream, frames: np.ndarray) -> float:
     stream.faces.reset()
     irises = [eyes.irises for frame in frames if (eyes := stream(frame).get(1))]
+    if len(irises) < 2:
+        return np.nan
     return float(np.sqrt(np.var(irises, axis=0, ddof=1).sum(1).mean()))
 
 
