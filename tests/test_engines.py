@@ -198,3 +198,10 @@ def test_weights_that_show_bf16_s_rounding_stay_in_fp32():
     picture = np.random.default_rng(0).integers(256, size=(32, 32, 3), dtype=np.uint8)
     auto, exact = (Upscaler(net, "cpu", "torch", precision) for precision in ("auto", "fp32"))
     assert np.array_equal(auto(picture), exact(picture))
+
+
+def test_warming_up_for_a_tiny_picture_prepares_nothing_in_bf16():
+    upscaler = Upscaler.load("face-x2-fast", device="cpu")
+    upscaler.engine.bf16 = upscaler.engine._hides_bf16 = True  # As on a processor that has it.
+    upscaler.warm_up(24, 24)
+    assert list(upscaler.engine._runtimes) == [((1, 3, 24, 24), False)]

@@ -81,7 +81,7 @@ class Engine:
 
     def accelerate(self, shape: Shape | None, is_8_bit: bool = False) -> None:
         """Prepare the fastest runtime for one shape, or for all, now."""
-        bf16 = self._in_bf16(is_8_bit)
+        bf16 = self._in_bf16(is_8_bit and not (shape and _is_tiny(shape)))
         if len({each for each, _ in self._runtimes} - {None, shape}) >= _MOST_SPECIALISED:
             shape = None
         if (shape, bf16) in self._runtimes or not (shape or self.net.spec.traces_any_size):
@@ -100,7 +100,7 @@ class Engine:
 
     def __call__(self, images: Tensor, is_8_bit: bool = False) -> Tensor:
         """Unless asked for, bf16 serves only 8-bit output: it has no more levels than that."""
-        is_8_bit = is_8_bit and images[0, 0].numel() >= _LEAST_PIXELS_IN_BF16
+        is_8_bit = is_8_bit and not _is_tiny(images.shape)
         runtime = self._runtime_for(images, is_8_bit)
         # Until OpenVINO starts, the job is too small to repay checking and preparing bf16.
         is_small_job = runtime is self.net and self._uses_openvino and not self._always_bf16
@@ -167,6 +167,10 @@ class Engine:
             return is_small and calls == _CALLS_TO_SPECIALISE["cpu"]
         # Tracing and checking cost two calls by themselves.
         return self._insists or (calls > 4 and calls * pixels >= self._cold_start_pixels)
+
+
+def _is_tiny(shape: Shape) -> bool:
+    return shape[-2] * shape[-1] < _LEAST_PIXELS_IN_BF16
 
 
 def _is_finite(values: Tensor) -> bool:
