@@ -148,6 +148,7 @@ def test_the_bundled_classifier_is_small_accurate_and_helped_by_enhancement(cli,
     )
     assert native > 0.65  # A sixth of the faces leaves two points of standard error.
     assert enhanced > max(0.53, bicubic + 0.08)
+    assert enhanced > (native + bicubic) / 2
 
 
 def test_the_tuned_upscaler_is_the_default_before_the_bundled_classifier_alone():
