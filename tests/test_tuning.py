@@ -10,6 +10,8 @@ from srgan import SrganError
 from srgan.classifiers.files import load_classifier
 from srgan.fer import options as fer_options
 from srgan.fer import training as fer_training
+from srgan.media.images import read_rgb
+from srgan.media.tensors import to_tensor
 from srgan.training.options import load_options
 from srgan.training.trainer import train
 
@@ -81,6 +83,24 @@ def test_a_student_learns_with_mixup_and_keeps_its_temperature(fer_recipe):
     torch.testing.assert_close(student.probabilities(faces), expected)
     with pytest.raises(SrganError, match="its classes are not"):
         fer_training.train(fer_options.load_options(fer_recipe, ["train:teachers=[fer-small]"]))
+
+
+@pytest.mark.parametrize("once", [False, True])
+def test_a_student_believes_its_teacher_over_the_labels(fer_recipe, expressions, tmp_path, once):
+    def trained(*overrides):
+        quick = ["network:width=4", "train={total_iter: 40, ema_decay: 0, optim: {lr: 1e-2}}"]
+        return fer_training.train(fer_options.load_options(fer_recipe, [*quick, *overrides]))
+
+    for label, other in (("happy", "sad"), ("sad", "happy")):
+        shutil.copytree(expressions / "train" / label, tmp_path / "swapped/train" / other)
+    teacher = trained(f"datasets:train:dataroot={tmp_path / 'swapped'}")
+    lessons = f"train={{teachers: ['{teacher}'], teacher_share: 0.9, teach_once: {once}}}"
+    student = load_classifier(
+        trained("name=student", lessons).with_name("classifier_latest.safetensors")
+    )
+    happy = [to_tensor(read_rgb(path)) for path in (expressions / "test/happy").iterdir()]
+    guesses = student.probabilities(torch.cat(happy)).argmax(1)
+    assert {student.labels[guess] for guess in guesses} == {"sad"}
 
 
 def test_a_classifier_starts_from_another_and_remembers_its_faces(

@@ -70,6 +70,9 @@ class Train(Training):
     is learnt from too."""
     teacher_share: Share = 0.7
     """Their part in each target. The label has the rest."""
+    teach_once: bool = False
+    """Ask the teachers once about each face as it is, not about every augmented view. That is far
+    quicker, and teaches less in a step."""
     pretrained: bool = False
     """Start a timm model from its published weights, which are downloaded."""
     start_from: str | None = None

@@ -32,6 +32,7 @@ from srgan.media.tables import Row
 from srgan.media.tensors import to_unit
 from srgan.process import ranks
 from srgan.process.devices import pick_device, send
+from srgan.process.progress import progress_bar
 from srgan.runs.loop import run_task
 from srgan.runs.optimisation import (
     Metrics,
@@ -128,7 +129,10 @@ class _Classification:
         upscaler = Upscaler.load(options.upscaler, device=str(device)) if options.upscaler else None
         self._fit = partial(fitted_faces, bridge=Bridge(upscaler, self.classifier), cache=outputs)
         copies = data.degraded_copies if data.degraded_share else 0
-        self.faces, self.targets = self._versions(real + synthetic, copies)
+        self.faces, classes = self._versions(real + synthetic, copies)
+        self.targets = F.one_hot(classes, len(self.labels)).float()
+        if self.teachers and options.train.teach_once:
+            self._teach_once()
         self.val_faces, self.val_targets = self._versions(val, min(copies, 1))
         self.pool = _pool(len(real), len(synthetic), data.synthetic_share, options.manual_seed)
 
@@ -168,6 +172,18 @@ class _Classification:
         faces = torch.stack([self._fit(examples), *(degraded(copy=n) for n in range(copies))])
         return faces, torch.tensor([self.labels.index(str(each.label)) for each in examples])
 
+    def _teach_once(self) -> None:
+        with progress_bar("Asking the teachers", len(self.targets)) as show:
+            for faces, targets in zip(self.faces[0].split(64), self.targets.split(64), strict=True):
+                targets.copy_(self._taught(to_unit(faces), targets.to(self.device)))
+                show(advance=len(faces))
+        self.teachers = []
+
+    def _taught(self, faces: Tensor, targets: Tensor) -> Tensor:
+        with self._autocast():
+            answers = torch.stack([each.probabilities(faces) for each in self.teachers])
+        return targets.lerp(answers.mean(0), self.options.train.teacher_share)
+
     def step(self, schedule: Schedule) -> Metrics:
         options, seed = self.options, self.options.manual_seed
         rng = rng_for("expressions", seed, schedule.step, self.share.rank)
@@ -195,10 +211,10 @@ class _Classification:
         return metrics | {"lr": torch.tensor(rate, dtype=torch.float64)}
 
     def _with_targets(
-        self, faces: Tensor, classes: Tensor, rng: np.random.Generator
+        self, faces: Tensor, targets: Tensor, rng: np.random.Generator
     ) -> tuple[Tensor, Tensor]:
         """The faces as they are shown, and the probabilities to learn for each."""
-        options, targets = self.options.augmentation, F.one_hot(classes, len(self.labels)).float()
+        options = self.options.augmentation
         if options.mixup:
             drawn = send(
                 torch.from_numpy(rng.beta(options.mixup, options.mixup, len(faces))).float(),
@@ -209,9 +225,7 @@ class _Classification:
             targets = targets.lerp(targets.roll(1, 0), shares.view(-1, 1))
         if self.teachers:
             faces, undamaged = faces.chunk(2, 1)
-            with self._autocast():
-                taught = torch.stack([each.probabilities(undamaged) for each in self.teachers])
-            targets = targets.lerp(taught.mean(0), self.options.train.teacher_share)
+            targets = self._taught(undamaged, targets)
         if options.faceless_share and (count := rng.binomial(len(faces), options.faceless_share)):
             faces[:count], targets[:count] = faceless(faces[:count], rng), 1 / len(self.labels)
         return faces, targets
