@@ -205,3 +205,13 @@ def test_warming_up_for_a_tiny_picture_prepares_nothing_in_bf16():
     upscaler.engine.bf16 = upscaler.engine._hides_bf16 = True  # As on a processor that has it.
     upscaler.warm_up(24, 24)
     assert list(upscaler.engine._runtimes) == [((1, 3, 24, 24), False)]
+
+
+@pytest.mark.parametrize(("side", "is_exact"), [(1, True), (24, True), (32, False)])
+def test_a_tiny_picture_stays_in_fp32_even_when_bf16_is_asked_for(side, is_exact):
+    asked, exact = (
+        Upscaler.load("face-x2-fast", device="cpu", engine="torch", precision=precision)
+        for precision in ("bf16", "fp32")
+    )
+    picture = torch.rand(1, 3, side, side, generator=torch.Generator().manual_seed(0))
+    assert torch.equal(asked.engine(picture), exact.engine(picture)) == is_exact

@@ -81,7 +81,10 @@ class Engine:
 
     def accelerate(self, shape: Shape | None, is_8_bit: bool = False) -> None:
         """Prepare the fastest runtime for one shape, or for all, now."""
-        bf16 = self._in_bf16(is_8_bit and not (shape and _is_tiny(shape)))
+        self._prepare(shape, self._may_round(shape, is_8_bit))
+
+    def _prepare(self, shape: Shape | None, may_round: bool) -> None:
+        bf16 = self._in_bf16(may_round)
         if len({each for each, _ in self._runtimes} - {None, shape}) >= _MOST_SPECIALISED:
             shape = None
         if (shape, bf16) in self._runtimes or not (shape or self.net.spec.traces_any_size):
@@ -99,20 +102,24 @@ class Engine:
             self._runtimes[shape, bf16] = lambda images: graph(images.contiguous()).clone()
 
     def __call__(self, images: Tensor, is_8_bit: bool = False) -> Tensor:
-        """Unless asked for, bf16 serves only 8-bit output: it has no more levels than that."""
-        is_8_bit = is_8_bit and not _is_tiny(images.shape)
-        runtime = self._runtime_for(images, is_8_bit)
+        may_round = self._may_round(images.shape, is_8_bit)
+        runtime = self._runtime_for(images, may_round)
         # Until OpenVINO starts, the job is too small to repay checking and preparing bf16.
         is_small_job = runtime is self.net and self._uses_openvino and not self._always_bf16
-        bf16 = not is_small_job and self._in_bf16(is_8_bit)
+        bf16 = not is_small_job and self._in_bf16(may_round)
         with torch.autocast(self.device.type, torch.bfloat16, enabled=bf16):
             result = runtime(images).float()
         if _is_finite(result) or (bf16 and _is_finite(result := self.net(images))):
             return result
         raise SrganError("The model's output is not finite. Its weights are damaged: use others.")
 
-    def _in_bf16(self, is_8_bit: bool) -> bool:
-        return self._always_bf16 or (self.bf16 and is_8_bit and self._hides_bf16)
+    def _may_round(self, shape: Shape | None, is_8_bit: bool) -> bool:
+        """Unless asked for, bf16 serves only 8-bit output: it has no more levels than that."""
+        is_tiny = shape is not None and shape[-2] * shape[-1] < _LEAST_PIXELS_IN_BF16
+        return not is_tiny and (is_8_bit or self._always_bf16)
+
+    def _in_bf16(self, may_round: bool) -> bool:
+        return may_round and (self._always_bf16 or (self.bf16 and self._hides_bf16))
 
     @cached_property
     @torch.no_grad()
@@ -130,31 +137,31 @@ class Engine:
         error = (rounded - self.net(smooth)).mean(1)
         return bool(255 * error.square().mean().sqrt() <= _UNSEEN_ERROR)
 
-    def _runtime_for(self, images: Tensor, is_8_bit: bool) -> Runtime:
+    def _runtime_for(self, images: Tensor, may_round: bool) -> Runtime:
         shape, pixels = tuple(images.shape), images[:, 0].numel()
         if self._uses_graphs or self._uses_openvino:
             self._pixels += pixels
             self._calls[shape] += 1
             if self._repays(shape, self._calls[shape], pixels):
-                self.accelerate(shape, is_8_bit)
-            elif not self._prepared(shape, is_8_bit) and self._repays_any_size(is_8_bit):
-                self.accelerate(None, is_8_bit)
-        return self._prepared(shape, is_8_bit) or self.net
+                self._prepare(shape, may_round)
+            elif not self._prepared(shape, may_round) and self._repays_any_size(may_round):
+                self._prepare(None, may_round)
+        return self._prepared(shape, may_round) or self.net
 
-    def _prepared(self, shape: Shape, is_8_bit: bool) -> Runtime | None:
+    def _prepared(self, shape: Shape, may_round: bool) -> Runtime | None:
         if not self._runtimes:
             return None
-        bf16 = self._in_bf16(is_8_bit)
+        bf16 = self._in_bf16(may_round)
         return self._runtimes.get((shape, bf16)) or self._runtimes.get((None, bf16))
 
-    def _repays_any_size(self, is_8_bit: bool) -> bool:
+    def _repays_any_size(self, may_round: bool) -> bool:
         if not (self._uses_openvino and self.net.spec.traces_any_size):
             return False
         if self._insists or self._pixels >= self._cold_start_pixels:
             return True
         if self._pixels * self.net.spec.flops_per_pixel < _CACHED_START_FLOPS:
             return False
-        if (bf16 := self._in_bf16(is_8_bit)) not in self._is_cached:
+        if (bf16 := self._in_bf16(may_round)) not in self._is_cached:
             self._is_cached[bf16] = cache_path(self.net, None, bf16).exists()
         return self._is_cached[bf16]
 
@@ -167,10 +174,6 @@ class Engine:
             return is_small and calls == _CALLS_TO_SPECIALISE["cpu"]
         # Tracing and checking cost two calls by themselves.
         return self._insists or (calls > 4 and calls * pixels >= self._cold_start_pixels)
-
-
-def _is_tiny(shape: Shape) -> bool:
-    return shape[-2] * shape[-1] < _LEAST_PIXELS_IN_BF16
 
 
 def _is_finite(values: Tensor) -> bool:
