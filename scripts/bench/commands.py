@@ -4,9 +4,12 @@ import shutil
 import sys
 from pathlib import Path
 
+import numpy as np
 import torch
+from PIL import Image
 from timing import SRGAN, whole_process, write_faces
 
+from srgan.media.images import read_rgb
 from srgan.nets.swinir import SwinIRSpec
 from srgan.weights.checkpoints import with_derived
 
@@ -70,5 +73,13 @@ def scaling(scratch: Path) -> None:
         print(
             f"{count:,} faces of 48 px, face-x2-fast: {upscale(faces, '--model', 'face-x2-fast')}"
         )
+
+
+def large_photo(scratch: Path) -> None:
     photo = write_faces(scratch / "photo", [(4000, 3000)], ".jpg") / "0.jpg"
-    print(f"12 megapixels, face-x2: {upscale(photo)}")
+    print(f"12 megapixels, soft, face-x2: {upscale(photo)}")
+    # An enlarged face is worked on at the size of its detail. A crowd has detail throughout.
+    face = read_rgb(write_faces(scratch / "tile", [(200, 200)]) / "0.png")
+    Image.fromarray(np.tile(face, (15, 20, 1))).save(photo, quality=95)
+    for model in ("face-x2", "face-x2-fast"):
+        print(f"12 megapixels, sharp, {model}: {upscale(photo, '--model', model)}")

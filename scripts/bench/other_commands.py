@@ -37,7 +37,7 @@ def expressions(scratch: Path) -> None:
     print(f"Reading a CSV file of FER2013's size: {time.perf_counter() - began:.1f} s")
     faces = write_faces(scratch / "faces", [(48, 48)] * FER2013_TESTED)
     report("fer predict, one face", scratch, "fer", "predict", faces / "0.png", output="a.csv")
-    for model in ("none", "face-x2-fast", "face-x2"):
+    for model in ("none", "face-x2-fer", "face-x2"):
         command, label = ("fer", "predict", faces, "--model", model), f"fer predict, 3,589, {model}"
         report(label, scratch, *command, output="a.csv", count=FER2013_TESTED)
     for number in range(FER2013_TESTED):

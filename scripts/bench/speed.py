@@ -23,6 +23,7 @@ PARTS = {
     "start": lambda scratch, _: commands.start(scratch),
     "folder": lambda scratch, _: commands.folder(scratch),
     "scaling": lambda scratch, _: commands.scaling(scratch),
+    "large": lambda scratch, _: commands.large_photo(scratch),
     "video": lambda scratch, given: video.run(scratch, given.clips),
     "memory": lambda scratch, given: video.memory(scratch, given.clips),
     "page": lambda scratch, _: live_page.run(scratch),
