@@ -24,6 +24,7 @@ class Logbook:
         self.folder, self.path = folder, folder / "metrics.jsonl"
         self.lines: list[Line] = []
         self._metrics: dict[str, list[Tensor]] = defaultdict(list)
+        self._lines_drawn = 0
         self._board = None
         if use_tensorboard:
             from torch.utils.tensorboard import SummaryWriter
@@ -75,10 +76,16 @@ class Logbook:
     def draw_curves(self, curves: Mapping[str, Iterable[str]]) -> None:
         from matplotlib.figure import Figure
 
+        if self._lines_drawn == len(self.lines):
+            return
+        self._lines_drawn = len(self.lines)
         for file, panels in curves.items():
             if not (names := [name for name in panels if self._series(name)]):
                 continue
-            figure = Figure(figsize=(7, 0.6 + 2 * len(names)), layout="constrained")
+            height = 0.6 + 2 * len(names)
+            figure = Figure(figsize=(7, height))
+            # Fixed margins, since a layout engine takes longer than the drawing.
+            figure.subplots_adjust(0.15, 0.5 / height, 0.98, 1 - 0.25 / height, hspace=0.15)
             axes = figure.subplots(len(names), sharex=True, squeeze=False)[:, 0]
             for panel, name in zip(axes, names, strict=True):
                 panel.plot(*self._series(name), ".-", label="model")
