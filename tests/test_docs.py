@@ -76,6 +76,7 @@ def test_every_example_runs(page, stand_ins, cli, tmp_path, monkeypatch, vgg):
     frame = video.Frame(0, 0.0, np.asarray(Image.open("photos/0.png")))
     for module in ("srgan.upscaling.footage", "srgan.media.video"):
         monkeypatch.setattr(f"{module}.camera_frames", lambda _: iter([frame]))
+    monkeypatch.setattr("srgan.fer.synth.realism.STEPS", 2)  # As SHORT does for other training.
     if page.stem in ("options", "extending", "comparing"):  # They go on from the page on training.
         assert cli("prepare", "photos", "-o", "datasets/faces")[0] == 0
     for language, text in FENCE.findall(page.read_text()):

@@ -1,17 +1,20 @@
 import io
+import shutil
 import struct
 import zlib
+from pathlib import Path
 
 import imagecodecs
 import numpy as np
 import pytest
-from helpers import SHARED, files_in, needs_shared, psnr
+from helpers import SHARED, files_in, interpolator, needs_shared, psnr, save_generator
 from hypothesis import given
 from hypothesis import strategies as st
 from PIL import Image, ImageCms, ImageOps
 
 from srgan import SrganError, Upscaler
 from srgan.media.images import Picture, from_pil, read_image, read_rgb, read_size, write_image
+from srgan.nets.compact import CompactSpec
 
 AWKWARD = SHARED / "data/awkward"
 
@@ -132,20 +135,31 @@ def as_a_viewer_shows(path):
 
 def test_every_awkward_file_comes_out_looking_like_its_input(cli, tmp_path):
     needs_shared()
-    status, said = cli("upscale", AWKWARD, "-o", tmp_path, "--model", "face-x2-fast")
+    # The six photos have 23 megapixels, which a real model would take a minute over.
+    plain = save_generator(
+        tmp_path / "plain.safetensors", interpolator(CompactSpec(num_feat=4, num_conv=1))
+    )
+    results = tmp_path / "results"
+    for path in filter(Path.is_file, AWKWARD.rglob("*")):
+        is_photo = path.parent.name == "exif" or path.name == "arrow.heic"
+        copy = tmp_path / ("photos" if is_photo else "rest") / path.relative_to(AWKWARD)
+        copy.parent.mkdir(parents=True, exist_ok=True)
+        shutil.copy(path, copy)
+    assert cli("upscale", tmp_path / "photos", "-o", results, "--model", plain)[0] == 0
+    status, said = cli("upscale", tmp_path / "rest", "-o", results, "--model", "face-x2-fast")
     assert status == 1
     assert "chi.gif: holds several frames" in said
-    assert files_in(tmp_path) == [name for name in files_in(AWKWARD) if name != "other/chi.gif"]
-    for name in files_in(tmp_path):
+    assert files_in(results) == [name for name in files_in(AWKWARD) if name != "other/chi.gif"]
+    for name in files_in(results):
         (before, gamma), (after, gamma_after) = (
-            as_a_viewer_shows(root / name) for root in (AWKWARD, tmp_path)
+            as_a_viewer_shows(root / name) for root in (AWKWARD, results)
         )
         assert (after.size, gamma_after) == ((2 * before.width, 2 * before.height), gamma), name
         # In the small test cards, the model takes lone pixels of pure colour for noise.
         assert psnr(before.reduce(4), after.reduce(8)) > (30 if before.width > 32 else 15), name
-        assert (
-            read_image(tmp_path / name).pixels.dtype == read_image(AWKWARD / name).pixels.dtype
-        ), name
+        assert read_image(results / name).pixels.dtype == read_image(AWKWARD / name).pixels.dtype, (
+            name
+        )
 
 
 def test_every_test_card_survives_reading_and_writing_exactly(tmp_path):
