@@ -6,11 +6,13 @@ from types import SimpleNamespace
 
 import numpy as np
 import pytest
+import torch
 from clips import frames_of, write_clip
 from helpers import ROOT, needs_shared, noisy, rows_of
 from PIL import Image
 
 from srgan import ExpressionStream, FaceStream
+from srgan.classifiers.files import load_classifier
 from srgan.media.video import Frame
 
 pytestmark = pytest.mark.usefixtures("third_party")
@@ -73,3 +75,13 @@ def test_the_playlist_follows_within_two_seconds_and_learns_from_skips(tmp_path,
     assert [song.parent.name for _, song in played] == ["neutral", "Happy", "Happy"]
     assert 2 <= played[1][0] < 4
     assert played[1][1] not in {playlist.choose("happy", None) for _ in range(50)}
+
+
+def test_a_long_stream_changes_its_engine_and_not_its_answers(raw, monkeypatch):
+    monkeypatch.setattr("srgan.classifiers.runtime._MANY_PIXELS", 1)
+    given = load_classifier()
+    streamed = ExpressionStream(raw.faces, given).classifier
+    for face in torch.rand(7, 1, 1, 48, 48):
+        expected = given.probabilities(face)
+        torch.testing.assert_close(streamed.probabilities(face), expected, atol=1e-4, rtol=0)
+    assert streamed.model.engine.name == "openvino"

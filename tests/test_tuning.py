@@ -118,3 +118,22 @@ def test_a_classifier_starts_from_another_and_remembers_its_faces(
     assert after.seen > before.seen
     with pytest.raises(SrganError, match="its network is not this run's"):
         trained("name=c", "network:type=ResNet", *more)
+
+
+def test_classifiers_join_as_members_and_bear_8_bits(fer_recipe):
+    def trained(*overrides):
+        return fer_training.train(fer_options.load_options(fer_recipe, overrides))
+
+    parts = [trained(f"name=seed{seed}", f"manual_seed={seed}") for seed in (1, 2)]
+    joining = [f"train:start_from=[{parts[0]}, {parts[1]}]", "train:weight_bits=8"]
+    with pytest.raises(SrganError, match="set network:members=2"):
+        trained("name=refused", *joining)
+    joined = trained("name=joined", "network:members=2", "train:optim:lr=1e-8", *joining)
+    assert joined.stat().st_size < 1.05 * parts[0].stat().st_size
+    whole, faces = load_classifier(joined), torch.rand(3, 1, 48, 48)
+    for member, part in zip(whole.model, map(load_classifier, parts), strict=True):
+        for ours, theirs in zip(member.parameters(), part.parameters(), strict=True):
+            assert (ours - theirs).abs().max() <= theirs.abs().max() / 250 + 1e-6
+    torch.testing.assert_close(whole.model(faces), sum(each(faces) for each in whole.model) / 2)
+    again = trained("name=again", "network:members=2", f"train:start_from={joined}")
+    assert len(load_classifier(again).model) == 2

@@ -23,7 +23,9 @@ from srgan.process.user_code import load_object, names_code
 from srgan.studies.methods import short_names
 from srgan.weights.checkpoints import check_version, encode_weights, read_checkpoint, read_notes
 
-FORMAT_VERSION = 2  # 2 adds the normalisation, a temperature, and digests of the training faces.
+# 2 adds the normalisation, a temperature, digests of the training faces, members and 8-bit weights.
+FORMAT_VERSION = 2
+_STEP = ".step"  # After the name of an 8-bit matrix: what one level is worth in each of its rows.
 _SEEN = "srgan.seen_faces"
 DEFAULT_CLASSIFIER = "fer-small"
 _BUNDLED = Path(__file__).parent / f"{DEFAULT_CLASSIFIER}.safetensors"
@@ -52,6 +54,7 @@ def encode_classifier(
     normalisation: Normalisation,
     seen: Collection[int],
     notes: Mapping[str, str],
+    bits: int = 16,
 ) -> bytes:
     """`seen` lets a comparison leave out the faces that it learnt from."""
     metadata = {
@@ -61,12 +64,31 @@ def encode_classifier(
         "labels": json.dumps(list(labels)),
         "normalisation": json.dumps(normalisation),
     }
-    # Matrices are nearly all of the size, and half precision is ample for them.
-    tensors = {
-        name: value.half() if value.ndim > 1 and value.is_floating_point() else value
-        for name, value in net.state_dict().items()
-    }
+    tensors = _packed(net.state_dict(), bits)
     return encode_weights(tensors | {_SEEN: torch.tensor(sorted(seen))}, metadata)
+
+
+def _packed(weights: Mapping[str, Tensor], bits: int) -> dict[str, Tensor]:
+    """Matrices are nearly all of the size, and need little precision."""
+    tensors = {}
+    for name, value in weights.items():
+        if value.ndim < 2 or not value.is_floating_point():
+            tensors[name] = value
+        elif bits == 16:
+            tensors[name] = value.half()
+        else:
+            largest = value.abs().amax(tuple(range(1, value.ndim)), keepdim=True)
+            step = largest.clamp(min=1e-12) / 127
+            tensors[name], tensors[name + _STEP] = (value / step).round().to(torch.int8), step
+    return tensors
+
+
+def _unpacked(tensors: Mapping[str, Tensor]) -> dict[str, Tensor]:
+    return {
+        name: value * tensors[name + _STEP] if value.dtype == torch.int8 else value
+        for name, value in tensors.items()
+        if not name.endswith(_STEP)
+    }
 
 
 def load_classifier(name: str | Path = DEFAULT_CLASSIFIER, **settings: Any) -> Classifier:
@@ -106,7 +128,7 @@ def _load(name: str | Path, settings: dict[str, Any]) -> Classifier:
         with fitting_file(path):
             net = build_network(spec, len(labels))
         seen = tensors.pop(_SEEN, None)
-        net.load_state_dict(tensors)
+        net.load_state_dict(_unpacked(tensors))
         stated = json.loads(notes.get("normalisation", "null")) or FORMAT_1_NORMALISATION
         classifier = own_classifier(net, spec, labels, stated).eval().requires_grad_(False)
         classifier.temperature = float(notes.get("temperature", 1))

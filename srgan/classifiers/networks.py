@@ -4,6 +4,7 @@ import itertools
 from dataclasses import dataclass
 from typing import Any, ClassVar, Literal
 
+import torch
 from torch import Tensor, nn
 
 from srgan.errors import SrganError, first_line
@@ -25,6 +26,7 @@ class ClassifierSpec:
     type: str = "SmallResNet"
     size: int = 48
     width: int = 32  # The channels of a SmallResNet's first layer.
+    members: int = 1  # Networks of this kind, whose scores are averaged.
     colour: bool = False
     preprocessing: tuple[Step, ...] = ()
     mirror: bool = True  # At prediction, average with the scores of the mirror image.
@@ -34,6 +36,8 @@ class ClassifierSpec:
             raise ValueError(f"size must be from {least} to 1024 for {self.type}")
         if not 1 <= self.width <= 128:
             raise ValueError("width must be from 1 to 128")
+        if not 1 <= self.members <= 16:
+            raise ValueError("members must be from 1 to 16")
 
     @property
     def channels(self) -> int:
@@ -41,7 +45,23 @@ class ClassifierSpec:
         return 1 if self.type == "SmallResNet" and not self.colour else 3
 
 
+class Ensemble(nn.ModuleList):
+    """Networks that were trained apart err on different faces, so their mean errs less."""
+
+    def forward(self, images: Tensor) -> Tensor:
+        return torch.stack([member(images) for member in self]).mean(0)
+
+
+def members_of(net: nn.Module) -> list[nn.Module]:
+    return list(net) if isinstance(net, Ensemble) else [net]
+
+
 def build_network(spec: ClassifierSpec, classes: int, pretrained: bool = False) -> nn.Module:
+    members = [_one_network(spec, classes, pretrained) for _ in range(spec.members)]
+    return Ensemble(members) if len(members) > 1 else members[0]
+
+
+def _one_network(spec: ClassifierSpec, classes: int, pretrained: bool) -> nn.Module:
     if pretrained and spec.type in ("SmallResNet", "SegVGG19", "VGG19", "AlexNet", "GoogLeNet"):
         raise SrganError(f"{spec.type} has no pretrained weights. Name a timm model.")
     match spec.type:
@@ -64,7 +84,7 @@ def build_network(spec: ClassifierSpec, classes: int, pretrained: bool = False) 
 
 def normalisation(net: nn.Module) -> Normalisation:
     """What a timm model was published with. Many transformers want 0.5, and not ImageNet's."""
-    config = getattr(net, "pretrained_cfg", {})
+    config = getattr(members_of(net)[0], "pretrained_cfg", {})
     return [list(config.get("mean", IMAGENET_MEAN)), list(config.get("std", IMAGENET_STD))]
 
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Annotated, ClassVar
+from typing import Annotated, ClassVar, Literal
 
 from pydantic import Field, NonNegativeFloat, PositiveFloat, PositiveInt
 
@@ -75,13 +75,16 @@ class Train(Training):
     quicker, and teaches less in a step."""
     pretrained: bool = False
     """Start a timm model from its published weights, which are downloaded."""
-    start_from: str | None = None
-    """Or start from a classifier of ours, such as `fer-small`, of the same network and classes."""
+    start_from: str | tuple[str, ...] | None = None
+    """Or start from a classifier of ours, such as `fer-small`, of the same network and classes.
+    Several become the `members` of this one."""
+    weight_bits: Literal[8, 16] = 16
+    """Precision of the saved classifier. 8 halves its file."""
 
 
 class Options(RunOptions):
     fixed: ClassVar = (
-        *(f"network:{key}" for key in ("type", "size", "width", "colour")),
+        *(f"network:{key}" for key in ("type", "size", "width", "members", "colour")),
         "train:optim:type",
     )
 

@@ -8,6 +8,7 @@ from PIL import ImageDraw
 
 from srgan.classifiers.classifier import Classifier
 from srgan.classifiers.files import DEFAULT_CLASSIFIER, load_classifier
+from srgan.classifiers.runtime import accelerated
 from srgan.faces.crops import Region
 from srgan.fer.bridge import AMPLE
 from srgan.fer.crops import expression_crop
@@ -35,7 +36,7 @@ class ExpressionStream:
     ) -> None:
         if isinstance(classifier, str | Path):
             classifier = load_classifier(classifier)
-        self.faces, self.classifier = faces, classifier
+        self.faces, self.classifier = faces, accelerated(classifier)
 
     def __call__(self, frame: np.ndarray) -> dict[int, Expression]:
         """By track number. Nothing is averaged over time."""

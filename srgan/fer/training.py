@@ -15,7 +15,12 @@ from torch import Tensor
 
 from srgan.classifiers.classifier import Classifier
 from srgan.classifiers.files import encode_classifier, load_classifier, own_classifier
-from srgan.classifiers.networks import FORMAT_1_NORMALISATION, build_network, normalisation
+from srgan.classifiers.networks import (
+    FORMAT_1_NORMALISATION,
+    build_network,
+    members_of,
+    normalisation,
+)
 from srgan.classifiers.preprocessing import entropy
 from srgan.data.seeding import BatchShare, nth_shuffled, rng_for
 from srgan.errors import SrganError, some_of
@@ -155,16 +160,22 @@ class _Classification:
             raise SrganError(f"{name}: its classes are not {some_of(self.labels)}. Give another.")
         return classifier
 
-    def _start_from(self, name: str) -> None:
-        start = self._same_classes(name)
-        assert isinstance(start.model, torch.nn.Module)  # Only our own files state their labels.
+    def _start_from(self, given: str | tuple[str, ...]) -> None:
+        names, sources = [given] if isinstance(given, str) else given, []
+        for start in map(self._same_classes, names):
+            assert isinstance(start.model, torch.nn.Module)  # Only our files state their labels.
+            sources += members_of(start.model)
+            self.seen |= start.seen or set()
+        named = ", ".join(names)
+        if len(sources) != self.options.network.members:
+            raise SrganError(f"To start from {named}, set network:members={len(sources)}.")
         try:
-            self.net.load_state_dict(start.model.state_dict())
+            for member, source in zip(members_of(self.net), sources, strict=True):
+                member.load_state_dict(source.state_dict())
         except RuntimeError as error:
             raise SrganError(
-                f"{name}: its network is not this run's. Set `network` to match it."
+                f"{named}: its network is not this run's. Set `network` to match it."
             ) from error
-        self.seen |= start.seen or set()
 
     def _versions(self, examples: list[Example], copies: int) -> tuple[Tensor, Tensor]:
         """The faces, then each degraded copy of them, along a first axis; and their classes."""
@@ -262,8 +273,9 @@ class _Classification:
 
     def encode_model(self, notes: Mapping[str, str]) -> bytes:
         spec, notes = self.options.network, {**notes, "temperature": f"{self.temperature:.4f}"}
+        bits = self.options.train.weight_bits
         return encode_classifier(
-            self.average, spec, self.labels, self.normalisation, self.seen, notes
+            self.average, spec, self.labels, self.normalisation, self.seen, notes, bits
         )
 
     def state_dict(self) -> dict[str, Any]:
