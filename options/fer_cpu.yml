@@ -1,4 +1,4 @@
-# Our best expression classifier for a CPU, and the network of the bundled fer-small.
+# Our best expression classifier for a CPU, and the network of each member of fer-small.
 # `srgan fer train -opt fer_cpu`. Keys that are not here have the defaults in docs/options.md.
 upscaler: face-x2-fast
 
