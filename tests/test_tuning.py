@@ -103,12 +103,12 @@ def test_a_student_believes_its_teacher_over_the_labels(fer_recipe, expressions,
     assert {student.labels[guess] for guess in guesses} == {"sad"}
 
 
-def test_a_classifier_starts_from_another_and_remembers_its_faces(
-    fer_recipe, expressions, tmp_path
-):
-    def trained(*overrides):
-        return fer_training.train(fer_options.load_options(fer_recipe, overrides))
+@pytest.fixture
+def trained(fer_recipe):
+    return lambda *overrides: fer_training.train(fer_options.load_options(fer_recipe, overrides))
 
+
+def test_a_classifier_starts_from_another_and_remembers_its_faces(trained, expressions, tmp_path):
     first = trained("manual_seed=1")
     shutil.copytree(expressions / "test", tmp_path / "other/train")
     more = [f"train:start_from={first}", f"datasets:train:dataroot={tmp_path / 'other'}"]
@@ -120,10 +120,7 @@ def test_a_classifier_starts_from_another_and_remembers_its_faces(
         trained("name=c", "network:type=ResNet", *more)
 
 
-def test_classifiers_join_as_members_and_bear_8_bits(fer_recipe):
-    def trained(*overrides):
-        return fer_training.train(fer_options.load_options(fer_recipe, overrides))
-
+def test_classifiers_join_as_members_and_bear_8_bits(trained):
     parts = [trained(f"name=seed{seed}", f"manual_seed={seed}") for seed in (1, 2)]
     joining = [f"train:start_from=[{parts[0]}, {parts[1]}]", "train:weight_bits=8"]
     with pytest.raises(SrganError, match="set network:members=2"):
