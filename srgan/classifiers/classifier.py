@@ -61,6 +61,7 @@ class Classifier(nn.Module):
         self.training = getattr(model, "training", False)
         self.temperature = 1.0  # By which its scores are divided, for probabilities that hold.
         self.name = type(model).__name__
+        self.can_be_traced = False  # Our networks can. Another's code may not bear it.
         # Known only of our own files: the digests of the faces that it learnt from, and their set.
         self.seen: set[int] | None = None
         self.set_name: str | None = None

@@ -131,6 +131,7 @@ def _load(name: str | Path, settings: dict[str, Any]) -> Classifier:
         net.load_state_dict(_unpacked(tensors))
         stated = json.loads(notes.get("normalisation", "null")) or FORMAT_1_NORMALISATION
         classifier = own_classifier(net, spec, labels, stated).eval().requires_grad_(False)
+        classifier.can_be_traced = True
         classifier.temperature = float(notes.get("temperature", 1))
         if not 0 < classifier.temperature < 100:
             raise ValueError("its temperature is out of range")

@@ -32,10 +32,10 @@ class _OnEngine(nn.Module):
 
 
 def accelerated(classifier: Classifier) -> Classifier:
-    """A fixed copy that is quicker at length. Another's code may not bear tracing, and is left."""
-    if classifier.set_name is None:
+    """A fixed copy that is quicker at length, or else the classifier as it is."""
+    if not classifier.can_be_traced:
         return classifier
     fixed = copy.deepcopy(classifier).eval().requires_grad_(False)
     assert isinstance(fixed.model, nn.Module)
-    fixed.model = _OnEngine(fixed.model, fixed.device)
+    fixed.model, fixed.can_be_traced = _OnEngine(fixed.model, fixed.device), False
     return fixed
