@@ -17,6 +17,8 @@ demo: setup
 	$(BIN)/python scripts/demo.py
 
 test: setup
+	@# Many tests start Python anew, and some hosts forbid it to keep its bytecode.
+	$(BIN)/python -m compileall -q srgan
 	$(BIN)/pytest --numprocesses auto --maxprocesses 4 --dist loadfile
 
 lint: setup

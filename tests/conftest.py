@@ -1,3 +1,4 @@
+import gc
 import json
 import os
 import shutil
@@ -18,6 +19,7 @@ from srgan.errors import SrganError
 from srgan.faces.crops import oval
 from srgan.media.images import read_rgb
 from srgan.process.files import cache_folder
+from srgan.process.settings import keep_freed_memory
 from srgan.weights.downloads import (
     FACE_LANDMARKER,
     GAZE_GRAPH,
@@ -32,6 +34,9 @@ pillow_heif.register_heif_opener()  # For the tests' own files. The library does
 if "PYTEST_XDIST_WORKER" in os.environ:  # The other workers have the other cores.
     os.environ["OMP_NUM_THREADS"] = "1"
     torch.set_num_threads(1)
+# As the command line does, since the tests train and upscale in this process.
+keep_freed_memory()
+gc.set_threshold(200_000)
 settings.register_profile("quick", derandomize=True, deadline=None, max_examples=20, database=None)
 settings.load_profile("quick")
 
