@@ -19,7 +19,7 @@ demo: setup
 test: setup
 	@# Many tests start Python anew, and some hosts forbid it to keep its bytecode.
 	$(BIN)/python -m compileall -q srgan
-	$(BIN)/pytest --numprocesses auto --maxprocesses 4 --dist loadfile
+	$(BIN)/pytest --numprocesses auto --maxprocesses 4 --dist loadfile --no-loadscope-reorder
 
 lint: setup
 	$(BIN)/ruff check .

@@ -59,6 +59,13 @@ def seeded():
     torch.manual_seed(0)
 
 
+@pytest.fixture(autouse=True)
+def curves_where_asked(request, monkeypatch):
+    """Drawing them takes longer than a tiny run's steps."""
+    if not request.node.get_closest_marker("curves"):
+        monkeypatch.setattr("srgan.runs.logbook.Logbook.draw_curves", lambda *_: None)
+
+
 def fetched(download):
     try:
         with FileLock(

@@ -76,6 +76,7 @@ def test_weights_that_cannot_hold_are_refused(override, complaint):
         load_options("x2", [override])
 
 
+@pytest.mark.curves
 def test_the_phase_has_its_own_rate_and_its_shares_are_logged(recipe):
     phase = "train:gan_opt={loss_weight: 30%, ramp: 0, lr: 1e-4, hold: 0.5}"
     folder = run(recipe, phase, "train:warmup_iter=0", "train:scheduler:hold=0")

@@ -134,6 +134,7 @@ def test_gpus_without_nccl_talk_through_gloo(monkeypatch):
         assert backends == ["gloo"]
 
 
+@pytest.mark.curves
 def test_a_viewer_that_holds_the_curves_does_not_stop_training(cli, recipe, monkeypatch):
     def replace(path, target):
         if target.name == "loss.png":

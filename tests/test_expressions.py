@@ -171,6 +171,7 @@ def test_a_classifier_of_format_1_gives_what_it_gave():
     assert found[:, 0].tolist() == pytest.approx([1, 0, 0.04104], abs=1e-3)
 
 
+@pytest.mark.curves
 def test_training_learns_and_compare_leaves_out_training_faces(
     cli, fer_recipe, expressions, tmp_path
 ):

@@ -95,6 +95,7 @@ def test_every_command_that_writes_is_tried_and_has_overwrite():
 
 
 @pytest.mark.parametrize("command", [line for lines in WRITERS.values() for line in lines])
+@pytest.mark.curves
 def test_no_file_that_srgan_did_not_write_is_changed(cli, here, command):
     inputs, rng = contents("."), np.random.default_rng(len(command))
     status, said = cli(*command.split())

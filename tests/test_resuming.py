@@ -114,6 +114,7 @@ def test_a_run_in_progress_is_left_alone(cli, recipe):
 @pytest.mark.parametrize(
     "released", sorted((ROOT / "tests/released").glob("v*")), ids=lambda path: path.name
 )
+@pytest.mark.curves
 def test_what_a_release_wrote_still_opens_and_resumes(cli, recipe, released):
     folder = shutil.copytree(released, recipe.parent / "runs/tiny")
     assert load_generator(folder).spec.embed_dim == 16

@@ -20,6 +20,7 @@ def run(recipe, *overrides, resume=False):
     return train(load_options(recipe, overrides), resume).parents[1]
 
 
+@pytest.mark.curves
 def test_a_run_has_both_phases_and_writes_its_folder(recipe, vgg, resnet):
     folder = run(recipe, "val:lpips=true", "logger:use_tb_logger=true", "train:perceptual_opt={}")
     lines = metrics(folder)
